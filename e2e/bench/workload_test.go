@@ -1,0 +1,70 @@
+package bench_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/vulnstream/vulnstream/e2e/bench/workload"
+	"github.com/vulnstream/vulnstream/e2e/internal/hubtest"
+	. "github.com/vulnstream/vulnstream/pipeline/pipelinetest"
+	"github.com/vulnstream/vulnstream/pipeline/postgres/private"
+	"github.com/vulnstream/vulnstream/schema/corpustest"
+)
+
+var (
+	workloadFacts = flag.Int("facts", 1_000_000, "the size of the generated workload")
+	workloadSeed  = flag.Uint64("seed", 1, "the seed of the generated workload")
+	keptFolder    = flag.String("keep", "", "leave the workload's files and its hub in this folder, which must be new")
+)
+
+// loaded is a hub that holds the generated workload. No process has it open.
+type loaded struct {
+	// feed is the folder of the workload's files, and data the hub's.
+	feed, data string
+	workload.Shape
+	// took is how long the load was from the files to lag 0.
+	took time.Duration
+}
+
+// hub returns the means to run commands on it, however long they take.
+func (l loaded) hub(b *testing.B) *hubtest.Hub {
+	hub := hubtest.Embedded(b, l.data)
+	hub.Patience = 24 * time.Hour
+	return hub
+}
+
+// privateDatabase connects to the PostgreSQL in a data folder, which runs until the benchmark ends.
+func privateDatabase(b *testing.B, data string) *pgxpool.Pool {
+	cluster, err := private.Open(b.Context(), filepath.Join(data, "postgres"), nil)
+	Must(b, err)
+	b.Cleanup(func() { Must(b, cluster.Close()) })
+	return Connect(b, cluster.URL("vulnstream"))
+}
+
+// BenchmarkWorkload generates a workload, loads it, and measures the hub that results.
+// The load is made once, whatever -benchtime and -bench say of its parts.
+func BenchmarkWorkload(b *testing.B) {
+	sources := []string{corpustest.Path(b, "osv"), corpustest.Path(b, "osv-publishers", "almalinux")}
+	folder := *keptFolder
+	if folder == "" {
+		folder = b.TempDir()
+	}
+	l := loaded{feed: filepath.Join(folder, "feed"), data: filepath.Join(folder, "hub")}
+	Must(b, os.MkdirAll(folder, 0o755))
+	Must(b, os.Mkdir(l.feed, 0o755))
+	var err error
+	l.Shape, err = workload.Write(b.Context(), l.feed, sources, *workloadSeed, *workloadFacts)
+	Must(b, err)
+	b.Logf("%+v", l.Shape)
+
+	start := time.Now()
+	l.hub(b).Do("ingest", "osv", l.feed)
+	l.took = time.Since(start)
+
+	b.Run("load", func(b *testing.B) { b.ReportMetric(float64(l.Facts)/l.took.Seconds(), "facts/s") })
+}
