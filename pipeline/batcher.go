@@ -29,6 +29,9 @@ type batch struct {
 // collect fills the next batch while the last one is applied. A batch is on
 // offer as soon as it is full or nothing more is known to be coming, so an idle
 // stage answers at once and a busy one works in large batches.
+//
+// Only wanted events fill it, so each worker of a stage takes batches as large as
+// a lone one's. Enough unwanted ones put it on offer too, so checkpoints keep moving.
 func collect(ctx context.Context, limits Limits, deliveries <-chan delivery, batches chan<- batch) {
 	next := batch{last: map[string]streams.Event{}}
 	overdue := time.NewTimer(linger)
@@ -43,10 +46,10 @@ func collect(ctx context.Context, limits Limits, deliveries <-chan delivery, bat
 				next.events = append(next.events, d.event)
 				next.bytes += len(d.event.Data) + d.event.Weight
 			}
-			if next.seen >= limits.Events || next.bytes >= limits.Bytes {
+			if len(next.events) >= limits.Events || next.bytes >= limits.Bytes {
 				intake = nil
 			}
-			if offer = batches; intake != nil && (d.more || len(deliveries) > 0) {
+			if offer = batches; intake != nil && next.seen < limits.Events && (d.more || len(deliveries) > 0) {
 				offer = nil
 				overdue.Reset(linger)
 			}
