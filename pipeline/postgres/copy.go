@@ -94,13 +94,15 @@ func (r *Rows) Bool(v bool) *Rows {
 	return r.Bytes([]byte{0})
 }
 
+// Year2000 is the Unix time, in microseconds, from which PostgreSQL counts.
+const Year2000 = 946684800_000000
+
 // Time adds a timestamptz. The zero time is NULL.
 func (r *Rows) Time(v time.Time) *Rows {
-	const year2000 = 946684800_000000
 	if v.IsZero() {
 		return r.Bytes(nil)
 	}
-	return r.BigInt(v.UnixMicro() - year2000)
+	return r.BigInt(v.UnixMicro() - Year2000)
 }
 
 // CopyTo adds the rows to a target such as "table (a, b)", which must be a constant.

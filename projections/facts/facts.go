@@ -33,17 +33,6 @@ type Past struct {
 const Columns = `record, since, id, vulnerability, product, issuer, scheme, introduced, introduced_exclusive, fixed,
 	last_affected, release, stream, status, justification, severity, severity_basis, score, conditions, versions, stated`
 
-// Scan reads a row that starts with Columns, and passes any others to more.
-func (r *Row) Scan(row pgx.CollectableRow, more ...any) error {
-	a := &r.Applicability
-	return row.Scan(append([]any{
-		&r.Record, &r.Since, (*column.Digest)(&r.ID), &r.Vulnerability, (*string)(&r.Product), &r.Issuer, (*string)(&a.Scheme),
-		&a.Introduced, &a.IntroducedExclusive, &a.Fixed, &a.LastAffected, &a.Platform.Release, &a.Platform.Stream,
-		(*string)(&r.Status), &r.Justification, (*string)(&r.Severity.Level), (*string)(&r.Severity.Basis),
-		(*column.Decimal)(&r.Severity.Score), column.JSON(&a.Conditions), column.JSON(&a.Versions), (*column.Time)(&r.Stated),
-	}, more...)...)
-}
-
 func (r Row) appendTo(rows *postgres.Rows) *postgres.Rows {
 	a := r.Applicability
 	return rows.Row().BigInt(r.Record).BigInt(r.Since).Bytes(r.ID[:]).Text(

@@ -20,6 +20,9 @@ type Decimal struct{ text string }
 
 // Parse reads a decimal number, with or without an exponent.
 func Parse(s string) (Decimal, error) {
+	if isScore(s) {
+		return Decimal{s}, nil
+	}
 	if len(s) <= maxDigits {
 		d, _, err := apd.NewFromString(s)
 		if err == nil && d.Form == apd.Finite && max(d.Exponent, -d.Exponent) <= maxDigits {
@@ -30,6 +33,19 @@ func Parse(s string) (Decimal, error) {
 		}
 	}
 	return Decimal{}, fmt.Errorf("%.80q is not a decimal number of at most %d digits", s, maxDigits)
+}
+
+// isScore reports whether s is the shortest plain form of a number below 10, as every stored score is.
+func isScore(s string) bool {
+	if s == "" || len(s) > maxDigits || len(s) > 1 && (s[1] != '.' || s[len(s)-1] < '1') {
+		return false
+	}
+	for i := range len(s) {
+		if i != 1 && (s[i] < '0' || s[i] > '9') {
+			return false
+		}
+	}
+	return true
 }
 
 // New returns coefficient × 10^exponent.

@@ -50,20 +50,19 @@ type Value struct {
 	Stated time.Time `json:"stated,omitzero"`
 }
 
+// hashRoom keeps nearly all that is hashed on the stack.
+const hashRoom = 512
+
 // ID returns the identity of a statement on s made in the given record.
 func (s Subject) ID(in record.Ref) canonical.Digest {
-	return canonical.Hash(struct {
-		Record record.Ref `json:"record"`
-		Subject
-	}{in, s})
+	var room [hashRoom]byte
+	return canonical.Sum(s.addTo(in.AppendJSON(canonical.Open(room[:0]).Name("record"))).Close())
 }
 
 // Revision returns the hash of the fact with this id saying v.
 func (v Value) Revision(id canonical.Digest) canonical.Digest {
-	return canonical.Hash(struct {
-		ID canonical.Digest `json:"id"`
-		Value
-	}{id, v})
+	var room [hashRoom]byte
+	return canonical.Sum(v.addTo(canonical.Open(room[:0]).Digest("id", id)).Close())
 }
 
 // Issue returns the vulnerability and product that s speaks of.
@@ -76,13 +75,20 @@ type Issue struct {
 }
 
 // Digest returns the hash in the issue's key.
-func (i Issue) Digest() canonical.Digest { return canonical.Hash(i) }
+func (i Issue) Digest() canonical.Digest {
+	var room [hashRoom]byte
+	return canonical.Sum(AddIssue(canonical.Open(room[:0]), i).Close())
+}
 
 // Key returns "issue:sha256:<hex>", which is the same on every hub.
 func (i Issue) Key() string { return IssueKey(i.Digest()) }
 
 // IssueKey returns the key of the issue that has the given digest.
-func IssueKey(digest canonical.Digest) string { return "issue:" + digest.String() }
+func IssueKey(digest canonical.Digest) string {
+	var room [hashRoom / 4]byte
+	key, _ := digest.AppendText(append(room[:0], "issue:"...))
+	return string(key)
+}
 
 // Statement is a live fact with its provenance.
 type Statement struct {

@@ -31,7 +31,7 @@ func Summarise(facts []Member) Summary {
 		}
 	}
 	slices.SortFunc(revisions, canonical.Digest.Compare)
-	summary.Hash = canonical.Hash(revisions)
+	summary.Hash = canonical.Sum(canonical.AppendList(make([]byte, 0, 74*len(facts)+2), revisions, canonical.Digest.AppendJSON))
 	summary.Issuers = sortedSet(summary.Issuers)
 	slices.SortFunc(summary.Fixes, compareFixes)
 	summary.Fixes = slices.Compact(summary.Fixes)

@@ -18,6 +18,11 @@ type Ref struct {
 
 func (r Ref) String() string { return r.Source + "/" + r.ID }
 
+// AppendJSON appends r as canonical.Encode would write it.
+func (r Ref) AppendJSON(b []byte) []byte {
+	return canonical.Open(b).Text("source", r.Source).Text("id", r.ID).Close()
+}
+
 // Compare orders records by source, then id.
 func (r Ref) Compare(other Ref) int {
 	return cmp.Or(cmp.Compare(r.Source, other.Source), cmp.Compare(r.ID, other.ID))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/decimal"
 )
 
@@ -68,6 +69,18 @@ type Severity struct {
 	Basis Basis `json:"basis,omitempty"`
 	// Score is the highest CVSS score, even where the level has another basis.
 	Score decimal.Decimal `json:"score,omitzero"`
+}
+
+// AddTo adds the member "severity", unless there is none, as canonical.Encode would write it.
+func (s Severity) AddTo(o canonical.Object) canonical.Object {
+	if s == (Severity{}) {
+		return o
+	}
+	o = canonical.Open(o.Name("severity")).Text("level", string(s.Level)).AnyText("basis", string(s.Basis))
+	if !s.Score.IsZero() {
+		o = append(o.Name("score"), s.Score.String()...)
+	}
+	return o.Close()
 }
 
 // Combine returns the rating that counts of the two: the stronger basis, then

@@ -14,7 +14,12 @@ func acts(r rune) bool {
 
 // Plain reports whether s is valid UTF-8 with no character that acts on a
 // terminal, breaks a line or reorders it.
-func Plain(s string) bool { return utf8.ValidString(s) && !strings.ContainsFunc(s, acts) }
+func Plain(s string) bool {
+	for s != "" && ' ' <= s[0] && s[0] <= '~' {
+		s = s[1:]
+	}
+	return s == "" || utf8.ValidString(s) && !strings.ContainsFunc(s, acts)
+}
 
 // Escape returns s as plain text, with Go's escapes for what was not.
 func Escape(s string) string {
