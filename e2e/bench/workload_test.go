@@ -67,4 +67,6 @@ func BenchmarkWorkload(b *testing.B) {
 	l.took = time.Since(start)
 
 	b.Run("load", func(b *testing.B) { b.ReportMetric(float64(l.Facts)/l.took.Seconds(), "facts/s") })
+	b.Run("lookups", l.lookups)
+	b.Run("match", l.match)
 }

@@ -33,7 +33,15 @@ func DropDerived(ctx context.Context, tx pgx.Tx) error {
 // PinDerived must be a snapshot's first statement. Without it, a table that is
 // truncated meanwhile would look empty even to the older snapshot.
 func PinDerived(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, `LOCK TABLE advisories IN ACCESS SHARE MODE`) // the first that DropDerived takes
+	_, err := tx.Exec(ctx, Pin)
+	return AsLost(err)
+}
+
+// Pin is PinDerived's statement. It takes its locks in DropDerived's order.
+const Pin = `LOCK TABLE advisories, facts IN ACCESS SHARE MODE`
+
+// AsLost returns ErrLost for an error that says that a table is gone, and any other as it is.
+func AsLost(err error) error {
 	const undefinedTable = "42P01"
 	if cause, ok := errors.AsType[*pgconn.PgError](err); ok && cause.Code == undefinedTable {
 		return ErrLost

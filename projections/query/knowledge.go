@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	"github.com/vulnstream/vulnstream/projections/advisories"
 	"github.com/vulnstream/vulnstream/projections/documents"
@@ -30,6 +31,11 @@ func (s Snapshot) Advisories(ctx context.Context, records []record.Ref) (map[rec
 
 // Coverage implements match.Knowledge.
 func (s Snapshot) Coverage(ctx context.Context) ([]coverage.Tally, error) {
+	tallies, err := s.shared().coverage.get(ctx, s.readCoverage)
+	return slices.Clone(tallies), err
+}
+
+func (s Snapshot) readCoverage(ctx context.Context) ([]coverage.Tally, error) {
 	tallies, err := advisories.Coverage(ctx, s)
 	if err != nil {
 		return nil, err

@@ -35,9 +35,17 @@ func (s Snapshot) Match(ctx context.Context, request match.Request) (answer matc
 	return answer, err
 }
 
+// now returns the snapshot's time by the database's clock.
+func (s Snapshot) now(ctx context.Context) (now time.Time, err error) {
+	if now = s.at; now.IsZero() {
+		err = s.QueryRow(ctx, `SELECT now()`).Scan((*column.Time)(&now))
+	}
+	return now, err
+}
+
 func (s Snapshot) knowledgeAt(ctx context.Context, at time.Time) (witness, time.Time, error) {
-	var now time.Time
-	if err := s.QueryRow(ctx, `SELECT now()`).Scan((*column.Time)(&now)); err != nil || at.IsZero() {
+	now, err := s.now(ctx)
+	if err != nil || at.IsZero() {
 		return s, now, err
 	}
 	if at.After(now.Add(clockSkew)) {

@@ -55,7 +55,7 @@ type SourcePulse struct {
 // refusals. It answers during a rebuild too.
 func ReadPulse(ctx context.Context, pool *pgxpool.Pool) (p Pulse, err error) {
 	err = postgres.Snapshot(ctx, pool, func(tx pgx.Tx) (err error) {
-		s := Snapshot{tx}
+		s := Snapshot{DB: tx}
 		if err := s.QueryRow(ctx, `SELECT now(), partitions FROM settings`).Scan(&p.At, &p.Partitions); err != nil {
 			return err
 		}

@@ -104,11 +104,7 @@ func (s Snapshot) evidence(ctx context.Context, rows []advisories.Row) ([]Eviden
 	if err != nil {
 		return nil, err
 	}
-	refusals := map[int64][]advisories.Refusal{}
-	err = advisories.EachRefusal(ctx, s, advisories.RefusalFilter{Records: records}, func(r advisories.Listed) error {
-		refusals[r.Row] = append(refusals[r.Row], r.Refusal)
-		return nil
-	})
+	refusals, err := s.refusalsOf(ctx, records)
 	evidence := make([]Evidence, len(rows))
 	for i, row := range rows {
 		history := histories[row.Record.Row]

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -20,20 +21,41 @@ import (
 var ErrRebuilding = errors.New("the hub is rebuilding, and has no whole answer until it is done")
 
 // Snapshot is the hub at one moment. It serves one goroutine.
-type Snapshot struct{ postgres.DB }
+type Snapshot struct {
+	postgres.DB
+	// Only a lookup's snapshot has these.
+	at   time.Time
+	memo *memo
+}
 
 // Read runs read on a snapshot in which the derived tables are whole, or
 // returns ErrRebuilding or migrations.ErrLost.
 func Read(ctx context.Context, pool *pgxpool.Pool, read func(Snapshot) error) error {
-	return snapshot(ctx, pool, func(s Snapshot, rebuilding bool) error {
-		if err := migrations.CheckDerived(ctx, s); err != nil {
+	return postgres.Snapshot(ctx, pool, func(tx pgx.Tx) error {
+		s := Snapshot{DB: tx}
+		if err := migrations.PinDerived(ctx, tx); err != nil {
 			return err
 		}
-		if rebuilding {
-			return ErrRebuilding
+		if err := s.whole(ctx); err != nil {
+			return err
 		}
 		return read(s)
 	})
+}
+
+// whole returns ErrRebuilding or migrations.ErrLost unless the derived tables are whole.
+func (s Snapshot) whole(ctx context.Context) error {
+	_, err := s.shared().whole.get(ctx, func(ctx context.Context) (none struct{}, err error) {
+		if err := migrations.CheckDerived(ctx, s); err != nil {
+			return none, err
+		}
+		rebuild, err := settings.UnfinishedRebuild(ctx, s)
+		if rebuild != 0 {
+			err = ErrRebuilding
+		}
+		return none, err
+	})
+	return err
 }
 
 // Get is Read for a query that has a result.
@@ -54,7 +76,7 @@ func snapshot(ctx context.Context, pool *pgxpool.Pool, read func(s Snapshot, reb
 		if err != nil {
 			return err
 		}
-		return read(Snapshot{tx}, rebuild != 0)
+		return read(Snapshot{DB: tx}, rebuild != 0)
 	})
 }
 

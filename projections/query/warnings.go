@@ -11,7 +11,6 @@ import (
 
 	"github.com/vulnstream/vulnstream/pipeline/capacity"
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
-	"github.com/vulnstream/vulnstream/projections/advisories"
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/projections/seeds"
 	"github.com/vulnstream/vulnstream/schema/coverage"
@@ -32,20 +31,29 @@ func (s Snapshot) WarningsOn(ctx context.Context, products []product.Key) ([]str
 	if err != nil || len(products) == 0 {
 		return warnings, err
 	}
-	tallies, err := advisories.Coverage(ctx, s)
+	tallies, err := s.shared().coverage.get(ctx, s.readCoverage)
 	dealtWith := map[string]bool{"": true}
-	for _, t := range tallies {
-		dealtWith[t.Ecosystem] = true
-	}
 	for _, key := range products {
-		if ecosystem := key.Ecosystem(); !dealtWith[ecosystem] {
-			dealtWith[ecosystem], warnings = true, append(warnings, text.Line("no vulnerability database has been ingested for "+ecosystem))
+		ecosystem := key.Ecosystem()
+		if !dealtWith[ecosystem] && !slices.ContainsFunc(tallies, func(t coverage.Tally) bool { return t.Ecosystem == ecosystem }) {
+			warnings = append(warnings, text.Line("no vulnerability database has been ingested for "+ecosystem))
 		}
+		dealtWith[ecosystem] = true
 	}
 	return warnings, err
 }
 
+type standing struct{ completed, warnings []string }
+
 func (s Snapshot) standing(ctx context.Context) (completed, warnings []string, err error) {
+	held, err := s.shared().standing.get(ctx, func(ctx context.Context) (read standing, err error) {
+		read.completed, read.warnings, err = s.readStanding(ctx)
+		return read, err
+	})
+	return slices.Clone(held.completed), slices.Clone(held.warnings), err
+}
+
+func (s Snapshot) readStanding(ctx context.Context) (completed, warnings []string, err error) {
 	sources, err := s.sources(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -74,7 +82,8 @@ func (s Snapshot) warningsOf(ctx context.Context, sources []SourceStatus) ([]str
 	}
 	warnings, err := postgres.Select(ctx, s, pgx.RowTo[string], `
 		SELECT format('source %s has documents that could not be read (%s); see refusals', source, count(*))
-		FROM refusals JOIN records ON row = record WHERE statement = '' GROUP BY source ORDER BY source`)
+		FROM refusals, LATERAL (SELECT source FROM records WHERE row = record OFFSET 0) r
+		WHERE statement = '' GROUP BY source ORDER BY source`)
 	if err != nil {
 		return nil, err
 	}

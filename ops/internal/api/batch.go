@@ -57,7 +57,7 @@ type factBatch struct {
 
 func (s *Server) addBatches() {
 	tooLarge := []int{http.StatusRequestEntityTooLarge}
-	routeRead(s, endpoint{
+	routeLookup(s, endpoint{
 		Route: "POST /issues:resolve", ID: "resolveIssues", Tag: issuesTag, MaxBody: maxKeysBody, Errors: tooLarge,
 		Summary: "Find the issue keys of vulnerabilities and products",
 	}, resolveIssues)
@@ -65,7 +65,7 @@ func (s *Server) addBatches() {
 		Route: "POST /issues/facts:batch", ID: "batchFacts", Tag: issuesTag, MaxBody: maxKeysBody, Errors: tooLarge, Gives: jsonOf[factBatch](s),
 		Summary: "Get the facts of many issues from one snapshot", Description: "An answer beyond 8 MiB or 20,000 facts is a 413, never a part.",
 	}, func(ctx context.Context, in *byTuples) (*raw, error) {
-		batch, err := query.Get(ctx, s.Pool, func(snapshot query.Snapshot) (factBatch, error) { return batchFacts(ctx, snapshot, in.Body) })
+		batch, err := get(ctx, s, true, func(snapshot query.Snapshot) (factBatch, error) { return batchFacts(ctx, snapshot, in.Body) })
 		if err != nil {
 			return nil, err
 		}

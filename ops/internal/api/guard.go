@@ -27,16 +27,26 @@ const (
 	inHandPerTurn = 4
 )
 
-type callerKey struct{}
+type admissionKey struct{}
+
+// admission is what guard knows of a request.
+type admission struct {
+	token tokens.Token
+	// arrived is when all of it had been read.
+	arrived time.Time
+}
+
+func admissionOf(ctx context.Context) admission {
+	a, _ := ctx.Value(admissionKey{}).(admission)
+	return a
+}
 
 // caller returns the request's token, which is zero for a local read that has none.
-func caller(ctx context.Context) tokens.Token {
-	token, _ := ctx.Value(callerKey{}).(tokens.Token)
-	return token
-}
+func caller(ctx context.Context) tokens.Token { return admissionOf(ctx).token }
 
 // guard admits a request before any of its body is read.
 func (s *Server) guard(c huma.Context, next func(huma.Context)) {
+	arrived := time.Now()
 	r, w := humago.Unwrap(c)
 	op := c.Operation()
 	e, _ := op.Metadata[endpointKey].(endpoint)
@@ -69,7 +79,7 @@ func (s *Server) guard(c huma.Context, next func(huma.Context)) {
 		return
 	}
 	defer queue.give()
-	next(huma.WithContext(c, context.WithValue(r.Context(), callerKey{}, token)))
+	next(huma.WithContext(c, context.WithValue(r.Context(), admissionKey{}, admission{token, arrived})))
 }
 
 func (s *Server) checkCapacity(ctx context.Context) error {
@@ -100,7 +110,7 @@ func (s *Server) authorize(ctx context.Context, r *http.Request, e endpoint) (to
 		}
 		return tokens.Token{}, hubclient.Problemf(http.StatusUnauthorized, "", "this needs a bearer token with the %s scope; see token create", e.Scope)
 	}
-	token, err := tokens.Check(ctx, s.Pool, secret)
+	token, err := s.tokens.Check(ctx, secret)
 	switch {
 	case errors.Is(err, tokens.ErrUnknown):
 		return token, hubclient.Problemf(http.StatusUnauthorized, "", "%s", err)
@@ -144,6 +154,11 @@ func isLoopback(hostPort string) bool {
 type turns chan struct{}
 
 func (t turns) take(ctx context.Context, patience time.Duration) error {
+	select {
+	case t <- struct{}{}: // with no timer to set
+		return nil
+	default:
+	}
 	select {
 	case t <- struct{}{}:
 		return nil

@@ -53,15 +53,18 @@ type factPage struct {
 
 func (s *Server) addIssues() {
 	notFound := []int{http.StatusNotFound}
-	routeRead(s, endpoint{
+	route(s, endpoint{
 		Route: "GET /issues", ID: "listIssues", Tag: issuesTag, Errors: notFound, Summary: "List issues",
 		Description: "An issue is one vulnerability in one product. They come in byte order of the two, and must meet every filter.",
-	}, listIssues)
+	}, func(ctx context.Context, in *issueFilter) (issuePage, error) {
+		isLookup := in.Source == "" && (in.IssueKey != "" || in.Vulnerability != "" && in.Product != "")
+		return get(ctx, s, isLookup, func(snapshot query.Snapshot) (issuePage, error) { return listIssues(ctx, snapshot, in) })
+	})
 	routeRead(s, endpoint{Route: "GET /products/{product}/issues", ID: "listProductIssues", Tag: issuesTag, Summary: "List a product's issues"},
 		func(ctx context.Context, snapshot query.Snapshot, in *byProduct) (issuePage, error) {
 			return listIssues(ctx, snapshot, &issueFilter{Product: in.Product, Paging: in.Paging})
 		})
-	routeRead(s, endpoint{Route: "GET /issues/{key}", ID: "getIssue", Tag: issuesTag, Errors: notFound, Summary: "Get an issue with its evidence"},
+	routeLookup(s, endpoint{Route: "GET /issues/{key}", ID: "getIssue", Tag: issuesTag, Errors: notFound, Summary: "Get an issue with its evidence"},
 		func(ctx context.Context, snapshot query.Snapshot, in *byIssueKey) (query.IssueEvidence, error) {
 			digest, err := issueDigest(in.Key)
 			if err != nil {
@@ -69,7 +72,7 @@ func (s *Server) addIssues() {
 			}
 			return snapshot.Issue(ctx, digest)
 		})
-	routeRead(s, endpoint{
+	routeLookup(s, endpoint{
 		Route: "GET /issues/{key}/facts", ID: "listIssueFacts", Tag: issuesTag, Errors: notFound, Summary: "List an issue's facts, in order of id",
 	}, listFacts)
 	routeRead(s, endpoint{Route: "GET /consensus/totals", ID: "getConsensusTotals", Tag: issuesTag, Summary: "Count the vulnerabilities"},
@@ -87,15 +90,11 @@ func listIssues(ctx context.Context, snapshot query.Snapshot, in *issueFilter) (
 	if err != nil {
 		return page, err
 	}
-	issues, err := facts.Issues(ctx, snapshot, filter, last, in.Limit+1)
-	if err != nil {
+	if page.Issues, err = snapshot.Page(ctx, filter, last, in.Limit+1); err != nil {
 		return page, err
 	}
-	if len(issues) > in.Limit {
-		issues, page.NextCursor = issues[:in.Limit], cursorAt(issues[in.Limit-1])
-	}
-	if page.Issues, err = snapshot.Summaries(ctx, issues); err != nil {
-		return page, err
+	if len(page.Issues) > in.Limit {
+		page.Issues, page.NextCursor = page.Issues[:in.Limit], cursorAt(page.Issues[in.Limit-1].Issue)
 	}
 	var asked []product.Key
 	if filter.Product != "" {

@@ -81,7 +81,7 @@ func (s *Server) match(ctx context.Context, in *matchInput) (*raw, error) {
 }
 
 func (s *Server) answer(ctx context.Context, request match.Request) (match.Answer, error) {
-	return query.Get(ctx, s.Pool, func(snapshot query.Snapshot) (match.Answer, error) { return snapshot.Match(ctx, request) })
+	return get(ctx, s, request.AsOf.IsZero(), func(snapshot query.Snapshot) (match.Answer, error) { return snapshot.Match(ctx, request) })
 }
 
 // request returns what the body and the parameters ask, and what the SBOM's reader warns of.

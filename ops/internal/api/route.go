@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -72,6 +73,21 @@ func routeRead[In, Out any](s *Server, e endpoint, read func(context.Context, qu
 	})
 }
 
+// routeLookup is routeRead for an operation whose queries suit query.Lookups.
+func routeLookup[In, Out any](s *Server, e endpoint, read func(context.Context, query.Snapshot, *In) (Out, error)) {
+	route(s, e, func(ctx context.Context, in *In) (Out, error) {
+		return get(ctx, s, true, func(snapshot query.Snapshot) (Out, error) { return read(ctx, snapshot, in) })
+	})
+}
+
+// get answers from one whole snapshot that began after the request arrived.
+func get[T any](ctx context.Context, s *Server, isLookup bool, read func(query.Snapshot) (T, error)) (T, error) {
+	if isLookup {
+		return query.Look(ctx, s.lookups, admissionOf(ctx).arrived, read)
+	}
+	return query.Get(ctx, s.Pool, read)
+}
+
 // routeHuma adds an operation whose result is a huma output, such as raw.
 func routeHuma[In, Out any](s *Server, e endpoint, handle func(context.Context, *In) (*Out, error)) {
 	e.Scope = cmp.Or(e.Scope, tokens.Read)
@@ -88,6 +104,9 @@ func routeHuma[In, Out any](s *Server, e endpoint, handle func(context.Context, 
 		Metadata:     map[string]any{endpointKey: e},
 	}
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (out *Out, err error) {
+		if method != http.MethodGet { // its body may have come long after its headers
+			ctx = context.WithValue(ctx, admissionKey{}, admission{caller(ctx), time.Now()})
+		}
 		job := func(ctx context.Context) (*Out, error) { return handle(ctx, in) }
 		if e.Waits {
 			out, err = job(ctx)

@@ -23,6 +23,7 @@ import (
 	"github.com/vulnstream/vulnstream/ops/internal/seed"
 	"github.com/vulnstream/vulnstream/projections/corpus"
 	"github.com/vulnstream/vulnstream/projections/query"
+	"github.com/vulnstream/vulnstream/projections/tokens"
 	"github.com/vulnstream/vulnstream/stages/connector/submission"
 )
 
@@ -102,6 +103,8 @@ type Server struct {
 	Corpora corpus.Folder
 	Log     hclog.Logger
 
+	lookups  *query.Lookups
+	tokens   *tokens.Checker
 	listener *Listener
 	api      huma.API
 	// working bounds the requests that use the database. The others bound all that are
@@ -118,6 +121,7 @@ type Server struct {
 // Serve answers until ctx ends, and then lets the requests in hand finish.
 func (s *Server) Serve(ctx context.Context, l *Listener) error {
 	s.listener, s.stopping = l, ctx
+	s.lookups, s.tokens = &query.Lookups{Pool: s.Pool}, tokens.NewChecker(s.Pool)
 	s.working, s.waiting, s.inHand = make(turns, l.RequestsAtATime), make(turns, maxWaiting), make(turns, inHandPerTurn*l.RequestsAtATime)
 	s.downloading = make(turns, maxDownloads)
 	server := &http.Server{
