@@ -109,8 +109,8 @@ func TestVerifyFindsDriftWithoutWritingAndRebuildMendsIt(t *testing.T) {
 		`INSERT INTO facts SELECT * FROM facts LIMIT 1`:                                     "are stored",
 		`DELETE FROM linksets WHERE issue = (SELECT issue FROM linksets LIMIT 1)`:           "is not the summary of its facts",
 		`UPDATE linksets SET fixes = '' WHERE issue = (SELECT issue FROM linksets LIMIT 1)`: "is not the summary of its facts",
-		`UPDATE advisories SET metadata = replace(metadata, 'CVE-2099-1000', 'CVE-2099-1')`: "stored advisory",
-		`DELETE FROM advisory_names WHERE name = 'cve-2099-1001'`:                           "does not lead to its record",
+		`UPDATE advisories SET metadata = (SELECT metadata FROM advisories LIMIT 1)`:        "stored advisory",
+		`UPDATE advisories SET names = names[2:]`:                                           "does not lead to its record",
 		`DELETE FROM coverage`:                           "is miscounted",
 		`DELETE FROM outbox WHERE stream = 'VULN_FACTS'`: "gapless",
 	} {

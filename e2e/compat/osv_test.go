@@ -62,7 +62,7 @@ func TestFailedDatabase(t *testing.T) {
 	s := served{Hub: hubtest.Shared(t)}
 	s.Ingest("testdata/osv")
 	s.api = s.Serve("run", "api")
-	Exec(t, s.DB, `ALTER TABLE advisory_names RENAME COLUMN name TO lost`)
+	Exec(t, s.DB, `ALTER TABLE advisories RENAME COLUMN names TO lost`)
 	s.expectNoAnswer("its log says why")
 }
 

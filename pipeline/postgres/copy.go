@@ -61,6 +61,19 @@ func (r *Rows) Texts(values []string) *Rows {
 	return r.Bytes(array)
 }
 
+// BigInts adds one bigint array.
+func (r *Rows) BigInts(values []int64) *Rows {
+	header := [...]int{1, 0, pgtype.Int8OID, len(values), 1} // as in Texts
+	r.field(4*len(header) + 12*len(values))
+	for _, n := range header {
+		r.data = binary.BigEndian.AppendUint32(r.data, uint32(n))
+	}
+	for _, v := range values {
+		r.data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(r.data, 8), uint64(v))
+	}
+	return r
+}
+
 // Bytes adds a bytea, or text that is held as bytes. nil is NULL.
 func (r *Rows) Bytes(v []byte) *Rows {
 	if v == nil {

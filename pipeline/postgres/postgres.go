@@ -39,6 +39,7 @@ func Open(ctx context.Context, config *pgxpool.Config, schemas ...Schema) (*pgxp
 	// Tables grow a thousandfold during a first load, and a plan cached while
 	// they were empty would scan them whole.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	config.AfterConnect = withoutJIT(config.AfterConnect)
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -54,6 +55,17 @@ func Open(ctx context.Context, config *pgxpool.Config, schemas ...Schema) (*pgxp
 		}
 	}
 	return pool, nil
+}
+
+// withoutJIT adds to a new connection's set-up. The planner overrates lookups
+// in arrays, and would spend far longer compiling one than running it.
+func withoutJIT(setUp func(context.Context, *pgx.Conn) error) func(context.Context, *pgx.Conn) error {
+	return func(ctx context.Context, conn *pgx.Conn) error {
+		if _, err := conn.Exec(ctx, `SET jit = off`); err != nil || setUp == nil {
+			return err
+		}
+		return setUp(ctx, conn)
+	}
 }
 
 func migrate(ctx context.Context, pool *pgxpool.Pool, schema Schema) error {

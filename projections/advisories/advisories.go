@@ -6,7 +6,6 @@ package advisories
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -34,17 +33,6 @@ type Row struct {
 	Exploits []exploit.Evidence
 }
 
-// Names returns the ids that lead to the record: in lower case, sorted, and
-// none if it has no row.
-func (r Row) Names() []string {
-	if r.Step == (event.Step{}) {
-		return nil
-	}
-	names := lowered(slices.Concat([]string{r.Record.ID}, r.Advisory.Vulnerabilities, r.Advisory.Aliases, r.Advisory.Covers))
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 const (
 	columns    = `record, observation, since, format_version, document, coverage, exploits, metadata`
 	selection  = `SELECT r.row, r.source, r.id, observation, since, format_version, document, metadata, coverage, exploits `
@@ -59,7 +47,7 @@ func scan(row pgx.CollectableRow) (r Row, err error) {
 func (r *Row) scan(row pgx.CollectableRow, more ...any) error {
 	return row.Scan(append([]any{
 		&r.Record.Row, &r.Record.Source, &r.Record.ID, &r.Step.Observation, &r.Since, &r.Step.FormatVersion,
-		(*column.Digest)(&r.Document), column.JSON(&r.Advisory), column.JSON(&r.Coverage), column.JSON(&r.Exploits),
+		(*column.Digest)(&r.Document), (*Metadata)(&r.Advisory), (*Areas)(&r.Coverage), column.JSON(&r.Exploits),
 	}, more...)...)
 }
 
@@ -87,30 +75,22 @@ func split(refs []record.Ref) (sources, ids []string) {
 // ByName returns the records that any of the ids leads to, whatever its case.
 func ByName(ctx context.Context, db postgres.DB, ids ...string) ([]Row, error) {
 	return postgres.Select(ctx, db, scan, `
-		SELECT found.* FROM `+named+`, LATERAL (`+selectRows+`WHERE record = wanted OFFSET 0) found ORDER BY source, id`, lowered(ids))
+		SELECT found.* FROM `+named("true")+`, LATERAL (`+selectRows+`WHERE record = wanted OFFSET 0) found ORDER BY source, id`, nameKeys(ids))
 }
+
+// hasExploits is the condition of a partial index.
+const hasExploits = `exploits <> ''`
 
 // Exploits returns all the evidence in the records that any of the ids leads to.
 func Exploits(ctx context.Context, db postgres.DB, ids []string) ([]exploit.Evidence, error) {
 	lists, err := postgres.Select(ctx, db, scanExploits, `
-		SELECT exploits FROM `+named+`, LATERAL (SELECT exploits FROM advisories WHERE record = wanted AND exploits <> '' OFFSET 0) found`, lowered(ids))
+		SELECT exploits FROM `+named(hasExploits)+`, LATERAL (SELECT exploits FROM advisories WHERE record = wanted OFFSET 0) found`, nameKeys(ids))
 	return slices.Concat(lists...), err
 }
 
 func scanExploits(row pgx.CollectableRow) (list []exploit.Evidence, err error) {
 	err = row.Scan(column.JSON(&list))
 	return list, err
-}
-
-// named is a relation of the records that the names in $1 lead to.
-const named = `(SELECT DISTINCT record FROM unnest($1::text[]) n, LATERAL (SELECT record FROM advisory_names WHERE name = n OFFSET 0) led) named (wanted)`
-
-func lowered(ids []string) []string {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = strings.ToLower(id)
-	}
-	return names
 }
 
 // Each visits the records that have a document in force, in order of source and id.
@@ -124,18 +104,4 @@ func Coverage(ctx context.Context, db postgres.DB) ([]coverage.Tally, error) {
 		err = row.Scan(column.JSON(&c.Area), &c.Records)
 		return c, err
 	}, `SELECT area, sum(records) FROM coverage GROUP BY area HAVING sum(records) <> 0 ORDER BY area`)
-}
-
-// MissingNames returns those of the rows' names that do not lead to them.
-func MissingNames(ctx context.Context, db postgres.DB, rows []Row) ([]string, error) {
-	var names []string
-	var records []int64
-	for _, row := range rows {
-		for _, name := range row.Names() {
-			names, records = append(names, name), append(records, row.Record.Row)
-		}
-	}
-	return postgres.Select(ctx, db, pgx.RowTo[string], `
-		SELECT n FROM unnest($1::text[], $2::bigint[]) AS wanted (n, r)
-		WHERE NOT EXISTS (SELECT FROM advisory_names WHERE name = n AND record = r OFFSET 0)`, names, records)
 }

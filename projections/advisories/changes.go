@@ -2,7 +2,6 @@ package advisories
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -18,9 +17,7 @@ type Changes struct {
 	replaced       []int64
 	rows           postgres.Rows
 	past           postgres.Rows
-	lostNames      []string
-	lostNamesOf    []int64
-	names          postgres.Rows
+	packer         packer
 	coverage       map[tally]int
 	refusalsGoneOf []int64
 	refusals       postgres.Rows
@@ -37,19 +34,7 @@ func (c *Changes) Replace(old, next Row, partition int) {
 	if old.Step != (event.Step{}) {
 		c.replaced = append(c.replaced, row)
 	}
-	next.appendTo(&c.rows)
-
-	had, has := old.Names(), next.Names()
-	for _, name := range had {
-		if _, kept := slices.BinarySearch(has, name); !kept {
-			c.lostNames, c.lostNamesOf = append(c.lostNames, name), append(c.lostNamesOf, row)
-		}
-	}
-	for _, name := range has {
-		if _, kept := slices.BinarySearch(had, name); !kept {
-			c.names.Row().BigInt(row).Text(name)
-		}
-	}
+	c.add(&c.rows, next).BigInts(nameKeys(next.Names()))
 
 	if c.coverage == nil {
 		c.coverage = map[tally]int{}
@@ -62,13 +47,13 @@ func (c *Changes) Replace(old, next Row, partition int) {
 	}
 }
 
-func (r Row) appendTo(rows *postgres.Rows) *postgres.Rows {
+func (c *Changes) add(rows *postgres.Rows, r Row) *postgres.Rows {
 	return rows.Row().BigInt(r.Record.Row).BigInt(r.Step.Observation).BigInt(r.Since).Int(r.Step.FormatVersion).
-		Bytes(column.Bytes(r.Document)).Bytes(column.List(r.Coverage)).Bytes(column.List(r.Exploits)).Bytes(canonical.Encode(r.Advisory))
+		Bytes(column.Bytes(r.Document)).Bytes(c.packer.areas(r.Coverage)).Bytes(column.List(r.Exploits)).Bytes(c.packer.metadata(r.Advisory))
 }
 
 // Archive adds to the history a revision that the given observation ended.
-func (c *Changes) Archive(r Row, until int64) { r.appendTo(&c.past).BigInt(until) }
+func (c *Changes) Archive(r Row, until int64) { c.add(&c.past, r).BigInt(until) }
 
 // ReplaceRefusals sets all of a record's refusals.
 func (c *Changes) ReplaceRefusals(row int64, refusals []Refusal) {
@@ -89,7 +74,6 @@ func (c *Changes) Write(ctx context.Context, tx pgx.Tx) error {
 	}
 	var b pgx.Batch
 	b.Queue(`DELETE FROM advisories WHERE record = ANY ($1)`, c.replaced)
-	b.Queue(`DELETE FROM advisory_names WHERE (name, record) IN (SELECT * FROM unnest($1::text[], $2::bigint[]))`, c.lostNames, c.lostNamesOf)
 	b.Queue(`DELETE FROM refusals WHERE record = ANY ($1)`, c.refusalsGoneOf)
 	b.Queue(`
 		INSERT INTO coverage SELECT * FROM unnest($1::text[], $2::integer[], $3::integer[])
@@ -97,13 +81,10 @@ func (c *Changes) Write(ctx context.Context, tx pgx.Tx) error {
 	if err := tx.SendBatch(ctx, &b).Close(); err != nil {
 		return err
 	}
-	if err := c.rows.CopyTo(ctx, tx.Conn(), `advisories (`+columns+`)`); err != nil {
+	if err := c.rows.CopyTo(ctx, tx.Conn(), `advisories (`+columns+`, names)`); err != nil {
 		return err
 	}
 	if err := c.past.CopyTo(ctx, tx.Conn(), `advisory_history (`+columns+`, until)`); err != nil {
-		return err
-	}
-	if err := c.names.CopyTo(ctx, tx.Conn(), `advisory_names (record, name)`); err != nil {
 		return err
 	}
 	return c.refusals.CopyTo(ctx, tx.Conn(), `refusals (record, document, statement, reason)`)

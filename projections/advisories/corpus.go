@@ -15,7 +15,7 @@ import (
 // EachPublished visits the records that have a document in force, in the byte order of their JSON.
 func EachPublished(ctx context.Context, db postgres.DB, visit func(manifest.Advisory) error) error {
 	return postgres.Each(ctx, db, func(row pgx.CollectableRow) (a manifest.Advisory, err error) {
-		err = row.Scan(&a.Record.Source, &a.Record.ID, (*column.Digest)(&a.Document), column.JSON(&a.Advisory))
+		err = row.Scan(&a.Record.Source, &a.Record.ID, (*column.Digest)(&a.Document), (*Metadata)(&a.Advisory))
 		return a, err
 	}, visit, `
 		SELECT source, id, document, metadata FROM advisories JOIN records ON row = record

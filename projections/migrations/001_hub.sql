@@ -218,10 +218,10 @@ CREATE TABLE advisories (
     observation    bigint NOT NULL,
     since          bigint NOT NULL, -- the observation that put the document in force
     format_version integer NOT NULL,
-    document       bytea,         -- null: no readable document is in force
-    coverage       text NOT NULL, -- JSON
-    exploits       text NOT NULL, -- JSON
-    metadata       text NOT NULL  -- JSON
+    document       bytea,          -- null: no readable document is in force
+    coverage       bytea NOT NULL, -- packed
+    exploits       text NOT NULL,  -- JSON
+    metadata       bytea NOT NULL  -- packed
 );
 ALTER TABLE advisories SET (toast_tuple_target = 8160);
 
@@ -232,12 +232,10 @@ CREATE TABLE advisory_history (
 );
 CREATE INDEX ON advisory_history (record);
 
--- Every id that leads to a record, in lower case.
-CREATE TABLE advisory_names (
-    record bigint,
-    name   text COLLATE "C",
-    PRIMARY KEY (name, record)
-);
+-- A hash of every id that leads to the record now. A pending list would be read by every lookup.
+ALTER TABLE advisories ADD names bigint[] NOT NULL;
+CREATE INDEX ON advisories USING gin (names) WITH (fastupdate = off);
+CREATE INDEX ON advisories USING gin (names) WITH (fastupdate = off) WHERE exploits <> '';
 
 -- Records in force for each area, counted by partition so that writers share no row.
 CREATE TABLE coverage (
@@ -305,7 +303,8 @@ CREATE INDEX ON fact_history (vulnerability);
 
 CREATE VIEW advisory_revisions AS
 SELECT r.*, b.generation, b.observed_at AS began, e.observed_at AS ended
-FROM (SELECT *, NULL::bigint AS until FROM advisories WHERE document IS NOT NULL UNION ALL SELECT * FROM advisory_history) r
+FROM (SELECT record, observation, since, format_version, document, coverage, exploits, metadata, NULL::bigint AS until
+      FROM advisories WHERE document IS NOT NULL UNION ALL SELECT * FROM advisory_history) r
 JOIN observations b ON (b.record, b.id) = (r.record, r.since)
 LEFT JOIN observations e ON (e.record, e.id) = (r.record, r.until);
 
@@ -339,7 +338,7 @@ DECLARE
     name  text;
 BEGIN
     -- A match would take the silence of these for "clean".
-    FOREACH name IN ARRAY '{advisories, advisory_history, advisory_names, refusals, scores, facts, fact_history}'::text[] LOOP
+    FOREACH name IN ARRAY '{advisories, advisory_history, refusals, scores, facts, fact_history}'::text[] LOOP
         EXECUTE format(watch, 'TRUNCATE OR DELETE', name);
     END LOOP;
     FOREACH name IN ARRAY '{normalized, claim_sets, coverage, linksets}'::text[] LOOP

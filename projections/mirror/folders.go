@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
+	"github.com/vulnstream/vulnstream/projections/advisories"
 	"github.com/vulnstream/vulnstream/projections/column"
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/schema/coverage"
@@ -75,7 +76,7 @@ func survey(ctx context.Context, db postgres.DB, doubts []documents.Doubt) ([]Fo
 func scanHoldings(row pgx.CollectableRow) (holdings []holding, err error) {
 	var source string
 	var areas []coverage.Area
-	err = row.Scan(&source, column.JSON(&areas))
+	err = row.Scan(&source, (*advisories.Areas)(&areas))
 	for _, area := range areas {
 		holdings = append(holdings, holding{source, area})
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -25,11 +24,11 @@ import (
 // osvChunk is how many records are held in memory while they are rendered.
 const osvChunk = 64
 
-// namedRecords joins each wanted name to the records in force that it leads to.
+// namedRecords joins the key of each wanted name to the records in force that it leads to.
 const namedRecords = `
-	FROM advisory_names n JOIN records r ON r.row = n.record JOIN advisories a ON a.record = n.record
-	JOIN observations o ON o.record = n.record AND o.id = a.observation
-	WHERE n.name = wanted.name AND a.document IS NOT NULL`
+	FROM (SELECT record, observation, document, metadata FROM advisories WHERE names @> ARRAY[wanted.name] AND document IS NOT NULL OFFSET 0) a,
+	LATERAL (SELECT source, id FROM records WHERE row = a.record OFFSET 0) r,
+	LATERAL (SELECT observed_at FROM observations WHERE record = a.record AND id = a.observation OFFSET 0) o`
 
 // osvMaterial is a record's material, with the digest of each original.
 type osvMaterial struct {
@@ -40,11 +39,11 @@ type osvMaterial struct {
 // outlineOSV returns as much of each id's material as its stub needs. The ids must be usable and distinct.
 func (s Snapshot) outlineOSV(ctx context.Context, ids []string) ([]osvMaterial, error) {
 	all := make([]osvMaterial, len(ids))
-	names, vulnerabilities := make([]string, len(ids)), make([]*string, len(ids))
+	names, vulnerabilities := make([]int64, len(ids)), make([]*int64, len(ids))
 	for i, id := range ids {
-		all[i].ID, names[i] = id, strings.ToLower(id)
+		all[i].ID, names[i] = id, advisories.NameKey(id)
 		if vulnerability, ok := osvapi.DerivedFrom(id); ok {
-			all[i].Derived.Vulnerability, vulnerabilities[i] = vulnerability, new(strings.ToLower(vulnerability))
+			all[i].Derived.Vulnerability, vulnerabilities[i] = vulnerability, new(advisories.NameKey(vulnerability))
 		}
 	}
 	type original struct {
@@ -53,15 +52,15 @@ func (s Snapshot) outlineOSV(ctx context.Context, ids []string) ([]osvMaterial, 
 		document canonical.Digest
 	}
 	err := postgres.Each(ctx, s, func(row pgx.CollectableRow) (o original, err error) {
-		err = row.Scan(&o.place, &o.Ref.Source, &o.Ref.ID, (*column.Digest)(&o.document), column.JSON(&o.Advisory), &o.Observed)
+		err = row.Scan(&o.place, &o.Ref.Source, &o.Ref.ID, (*column.Digest)(&o.document), (*advisories.Metadata)(&o.Advisory), &o.Observed)
 		return o, err
 	}, func(o original) error {
 		m := &all[o.place]
 		m.Originals, m.documents = append(m.Originals, o.Original), append(m.documents, o.document)
 		return nil
-	}, `SELECT place - 1, found.* FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (name, id, place), LATERAL (
+	}, `SELECT place - 1, found.* FROM unnest($1::bigint[], $2::text[]) WITH ORDINALITY AS wanted (name, id, place), LATERAL (
 		    SELECT r.source, r.id, a.document, a.metadata, o.observed_at`+namedRecords+`
-		    AND r.id = wanted.id AND split_part(r.source, ':', 1) = 'osv' OFFSET 0) found`, names, ids)
+		    WHERE r.id = wanted.id AND split_part(r.source, ':', 1) = 'osv' OFFSET 0) found`, names, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +71,9 @@ func (s Snapshot) outlineOSV(ctx context.Context, ids []string) ([]osvMaterial, 
 	return all, postgres.Each(ctx, s, pgx.RowToStructByPos[change], func(c change) error {
 		all[c.Place].Derived.Observed = c.Observed
 		return nil
-	}, `SELECT place - 1, observed FROM unnest($1::text[]) WITH ORDINALITY AS wanted (name, place), LATERAL (
-		    SELECT max(o.observed_at) AS observed`+namedRecords+` AND split_part(r.source, ':', 1) <> 'osv') found
-		WHERE wanted.name IS NOT NULL AND observed IS NOT NULL`, vulnerabilities)
+	}, `SELECT place - 1, observed FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted (name, place), LATERAL (
+		    SELECT max(o.observed_at) AS observed`+namedRecords+` WHERE wanted.name IS NOT NULL AND split_part(r.source, ':', 1) <> 'osv') found
+		WHERE observed IS NOT NULL`, vulnerabilities)
 }
 
 // OSVStubs returns the stubs of records that osvapi.Find has found, by id.

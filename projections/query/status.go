@@ -54,7 +54,7 @@ type Totals struct {
 func (s Snapshot) Totals(ctx context.Context) (t Totals, err error) {
 	err = s.QueryRow(ctx, `
 		SELECT (SELECT count(*) FROM documents), (SELECT count(*) FROM observations), (SELECT count(*) FROM facts),
-		       (SELECT count(*) FROM fact_history), (SELECT count(*) FROM linksets), (SELECT count(*) FROM advisory_names),
+		       (SELECT count(*) FROM fact_history), (SELECT count(*) FROM linksets), (SELECT coalesce(sum(cardinality(names)), 0) FROM advisories),
 		       (SELECT count(*) FROM records), (SELECT count(*) FROM advisories)`,
 	).Scan(&t.Documents, &t.Observations, &t.Facts, &t.PastFacts, &t.Linksets, &t.Names, &t.Records, &t.Derived)
 	return t, err
