@@ -67,6 +67,7 @@ func BenchmarkWorkload(b *testing.B) {
 	l.took = time.Since(start)
 
 	b.Run("load", func(b *testing.B) { b.ReportMetric(float64(l.Facts)/l.took.Seconds(), "facts/s") })
+	b.Run("size", l.size)
 	b.Run("lookups", l.lookups)
 	b.Run("match", l.match)
 }
