@@ -48,7 +48,7 @@ type State struct {
 func Read(ctx context.Context, db postgres.DB) (State, error) {
 	budgets, err := postgres.Select(ctx, db, pgx.RowToStructByPos[Budget], `
 		SELECT kind, name, size, used, reserved, greatest(size - used - reserved, 0), closed FROM budgets
-		WHERE expires_at IS NULL OR expires_at > clock_timestamp() ORDER BY kind, name`)
+		WHERE expires_at IS NULL OR expires_at > clock_timestamp() ORDER BY kind, name`, postgres.PlanOnce)
 	return stateOf(budgets), err
 }
 

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,6 +13,10 @@ import (
 
 const (
 	measureEvery = 2 * time.Second
+	// calmEvery is the time between measurements while nothing moves. Each renews the disks' rows.
+	calmEvery = diskLifetime / 3
+	// calmPart is how far a disk's use may drift meanwhile: one part in so many of its headroom.
+	calmPart = 100
 	// relieveEvery is the least time between searches for freed space, while the gate is closed.
 	relieveEvery = 10 * time.Second
 	// recountEvery is how often the sources are counted while it is open.
@@ -22,35 +27,67 @@ const (
 func (g *Gate) Watch(ctx context.Context) error {
 	var upkeep conc.WaitGroup // apart, since a vacuum may take long
 	defer upkeep.Wait()
-	upkeep.Go(func() { g.keepUp(ctx) })
-	for closed := false; ; {
-		switch state, err := g.Measure(ctx); {
-		case err != nil:
-			g.Log.Debug("capacity was not measured", "error", err) // the roles report a database that is away
-		case state.Closed && !closed:
-			g.Log.Warn("intake is paused", "reason", state.Reason, "remedy", state.Remedy)
-			closed = true
-		case !state.Closed && closed:
-			g.Log.Info("intake goes on")
-			closed = false
+	chores := make(chan State)
+	upkeep.Go(func() { g.keepUp(ctx, chores) })
+	var last State
+	for measured := (time.Time{}); ; {
+		if time.Since(measured) >= calmEvery || !g.calm(ctx, last) {
+			state, err := g.Measure(ctx)
+			switch {
+			case err != nil:
+				g.Log.Debug("capacity was not measured", "error", err) // the roles report a database that is away
+			case state.Closed && !last.Closed:
+				g.Log.Warn("intake is paused", "reason", state.Reason, "remedy", state.Remedy)
+			case !state.Closed && last.Closed:
+				g.Log.Info("intake goes on")
+			}
+			if err == nil {
+				last, measured = state, time.Now()
+			}
 		}
 		if err := sleep(ctx, measureEvery); err != nil {
 			return err
 		}
+		if last.Closed || time.Since(time.Unix(g.relieved.Load(), 0)) > recountEvery {
+			select {
+			case chores <- last:
+			default:
+			}
+		}
 	}
 }
 
-func (g *Gate) keepUp(ctx context.Context) {
-	for pause := measureEvery; sleep(ctx, pause) == nil; {
-		began := time.Now()
-		state, err := Read(ctx, g.Pool)
-		if err == nil && (state.Closed || time.Since(time.Unix(g.relieved.Load(), 0)) > recountEvery) {
-			err = g.relieve(ctx, state)
+// calm reports whether the gate is open and a measurement would find about what the last did.
+// It writes nothing. Intake does not rely on it, but measures for itself.
+func (g *Gate) calm(ctx context.Context, last State) bool {
+	disks, err := g.disks()
+	if err != nil || last.Closed {
+		return false
+	}
+	for _, disk := range disks {
+		i := slices.IndexFunc(last.Budgets, disk.is)
+		if i < 0 || max(disk.Used-last.Budgets[i].Used, last.Budgets[i].Used-disk.Used) > last.Budgets[i].Headroom/calmPart {
+			return false
 		}
-		if err != nil && state.Closed && ctx.Err() == nil {
-			g.Log.Warn("freed space was not looked for", "error", err)
+	}
+	var stirred bool
+	err = g.Pool.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM reservations)
+		    OR EXISTS (SELECT FROM budgets WHERE closed AND (expires_at IS NULL OR expires_at > clock_timestamp()))`, postgres.PlanOnce).Scan(&stirred)
+	return err == nil && !stirred
+}
+
+func (g *Gate) keepUp(ctx context.Context, chores <-chan State) {
+	for pause := time.Duration(0); sleep(ctx, pause) == nil; {
+		select {
+		case state := <-chores:
+			began := time.Now()
+			if err := g.relieve(ctx, state); err != nil && state.Closed && ctx.Err() == nil {
+				g.Log.Warn("freed space was not looked for", "error", err)
+			}
+			pause = 20 * time.Since(began) // so that a large hub spends little of its time on this
+		case <-ctx.Done():
 		}
-		pause = max(measureEvery, 20*time.Since(began)) // so that a large hub spends little of its time on this
 	}
 }
 

@@ -3,6 +3,7 @@ package lease_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -225,4 +226,29 @@ func TestAWorkerCutOffFromTheBusGivesWayUntilItIsBack(t *testing.T) {
 	awaitShares(t, w, 0, 16)
 	server.Start()
 	awaitShares(t, w, 8, 8)
+}
+
+func TestJobsOfOnePartitionSpreadByTheirTurns(t *testing.T) {
+	t.Parallel()
+	w := Runner(t, nil).Worker
+	holders := func(want ...string) {
+		t.Helper()
+		Eventually(t, fmt.Sprint("the holders are ", want), func() bool {
+			return slices.Equal(want, Value[[]string](t, w.Pool, `SELECT array_agg(process ORDER BY l.job) FROM leases l JOIN live_workers ON id = worker`))
+		})
+	}
+	start := func(process string) {
+		for turn := range 4 {
+			w := w
+			w.Process, w.Turn = process, turn
+			Go(t, func(ctx context.Context) error { return w.Share(ctx, fmt.Sprint("job", turn), 1, idle) })
+		}
+	}
+	start("a")
+	holders("a", "a", "a", "a")
+	Eventually(t, "one statement has renewed them all", func() bool {
+		return Value[bool](t, w.Pool, `SELECT count(DISTINCT xmin::text) = 1 FROM workers`)
+	})
+	start("b")
+	holders("a", "b", "a", "b")
 }

@@ -6,12 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/vulnstream/vulnstream/pipeline/crashpoint"
 )
 
 // member is one worker's part in one job.
@@ -41,45 +38,6 @@ func (m member) ring() {
 	if m.Bell != nil {
 		m.Bell.Wake(m.topic())
 	}
-}
-
-// view is a job as one member saw it.
-type view struct {
-	held Held
-	// share is how many partitions are this member's due.
-	share int
-	// free counts the partitions that no live worker holds.
-	free int
-}
-
-// renew keeps the member alive, and with it all of its leases, and looks around.
-func (m member) renew(ctx context.Context) (view, error) {
-	crashpoint.Reach(m.job, crashpoint.BeforeRenewal)
-	v := view{held: Held{job: m.job, worker: m.id}}
-	var peers []string
-	var b pgx.Batch
-	b.Queue(`
-		INSERT INTO workers (id, job, process, standby, expires_at) VALUES ($1, $2, $3, $4, clock_timestamp() + $5::interval)
-		ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, standby = excluded.standby`, m.id, m.job, m.Process, m.Standby, m.TTL)
-	b.Queue(`
-		SELECT ARRAY(SELECT id FROM live_workers WHERE job = $1
-		             AND standby = (SELECT bool_and(standby) FROM live_workers WHERE job = $1) ORDER BY joined_at, id),
-		       ARRAY(SELECT partition FROM leases WHERE job = $1 AND worker = $2 ORDER BY partition),
-		       ARRAY(SELECT token FROM leases WHERE job = $1 AND worker = $2 ORDER BY partition),
-		       $3 - (SELECT count(*) FROM leases l JOIN live_workers w ON w.id = l.worker WHERE l.job = $1)`,
-		m.job, m.id, m.partitions,
-	).QueryRow(func(row pgx.Row) error { return row.Scan(&peers, &v.held.Partitions, &v.held.tokens, &v.free) })
-	if err := m.Pool.SendBatch(ctx, &b).Close(); err != nil {
-		return v, err
-	}
-	m.expected.audit(ctx, v.held)
-	if rank := slices.Index(peers, m.id); rank >= 0 {
-		v.share = m.partitions / len(peers)
-		if rank < m.partitions%len(peers) {
-			v.share++
-		}
-	}
-	return v, nil
 }
 
 // claim takes up to n free partitions.

@@ -21,6 +21,9 @@ type Worker struct {
 	TTL time.Duration
 	// Standby workers share a job only while it has no regular worker.
 	Standby bool
+	// Turn says which worker, in order of joining, is the first to take a partition that does not divide evenly.
+	// Jobs of one partition spread over processes if their turns differ.
+	Turn int
 	// Bell, if set, tells a job's workers of a change at once. Without it they notice at their next beat.
 	Bell Bell
 }
@@ -33,6 +36,9 @@ type Bell interface {
 }
 
 func (w Worker) beat() time.Duration { return w.TTL / 10 }
+
+// Patrol is the pause between looks for what only a failure leaves undone, such as work whose wake was lost.
+func (w Worker) Patrol() time.Duration { return min(w.TTL/3, 3*time.Second) }
 
 // grace is how long a rebalance waits for the step in hand.
 func (w Worker) grace() time.Duration { return w.TTL / 4 }
@@ -47,7 +53,7 @@ var ErrResign = errors.New("this worker must stop")
 const standbyTries = 8
 
 // Share runs work on an even share of the job's partitions until ctx ends. It
-// starts work afresh whenever its own share changes, and a beat after any failure.
+// starts work afresh whenever its own share changes, and at the beat after any failure.
 func (w Worker) Share(ctx context.Context, job string, partitions int, work Work) error {
 	m, changes, leave := w.join(ctx, job, partitions)
 	defer leave()
@@ -56,10 +62,10 @@ func (w Worker) Share(ctx context.Context, job string, partitions int, work Work
 	var lastFailure string
 	var repeats int
 
-	for joined := false; ; {
+	for joined, onBeat := false, false; ; {
 		// One that is cut off from the bus alone could renew for ever, and do nothing.
 		m.Standby = w.Standby || w.Bell != nil && !w.Bell.Connected()
-		held, err := m.settle(ctx, current, func(v view) int { return v.share })
+		held, err := m.settle(ctx, onBeat, current, func(v view) int { return v.share })
 		if err == nil && !joined {
 			joined = true
 			m.ring()
@@ -70,9 +76,11 @@ func (w Worker) Share(ctx context.Context, job string, partitions int, work Work
 			current.yield(held, m.grace())
 			current = start(ctx, held, work)
 		}
-		pause := time.After(m.beat())
+		pause := m.nextBeat()
+		onBeat = false
 		select {
 		case <-pause:
+			onBeat = true
 			continue
 		case <-changes:
 			continue
@@ -107,7 +115,7 @@ func (w Worker) Hold(ctx context.Context, job string, work Work) error {
 	defer func() { current.stop() }()
 
 	for waiting := false; ; waiting = true {
-		held, err := m.settle(ctx, current, func(view) int { return 1 })
+		held, err := m.settle(ctx, false, current, func(view) int { return 1 })
 		switch {
 		case err != nil && current == nil:
 			return err
@@ -133,12 +141,12 @@ func (w Worker) Hold(ctx context.Context, job string, work Work) error {
 
 // settle renews, moves towards the wanted number of partitions, and returns
 // what is then held. It stops the session before giving any up.
-func (m member) settle(ctx context.Context, current *session, want func(view) int) (Held, error) {
+func (m member) settle(ctx context.Context, onBeat bool, current *session, want func(view) int) (Held, error) {
 	// A renewal that was cancelled could still land after the member has left,
 	// and keep its leases from everyone until they expire.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.TTL)
 	defer cancel()
-	v, err := m.renew(ctx)
+	v, err := m.renew(ctx, onBeat)
 	if err != nil {
 		return Held{}, err
 	}
@@ -154,7 +162,7 @@ func (m member) settle(ctx context.Context, current *session, want func(view) in
 	if err != nil && !errors.Is(err, errBlocked) {
 		return Held{}, err
 	}
-	v, err = m.renew(ctx)
+	v, err = m.renew(ctx, false)
 	return v.held, err
 }
 

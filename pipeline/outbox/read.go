@@ -16,7 +16,7 @@ import (
 // Head returns the position of a stream's last event.
 func Head(ctx context.Context, db postgres.DB, stream string) (streams.Position, error) {
 	var head streams.Position
-	err := db.QueryRow(ctx, `SELECT epoch, head FROM streams WHERE name = $1`, stream).Scan(&head.Epoch, &head.Seq)
+	err := db.QueryRow(ctx, `SELECT epoch, head FROM streams WHERE name = $1`, postgres.PlanOnce, stream).Scan(&head.Epoch, &head.Seq)
 	if err != nil {
 		return head, fmt.Errorf("read the head of %s: %w", stream, err)
 	}

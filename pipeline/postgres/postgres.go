@@ -19,6 +19,10 @@ import (
 // another for its lease, so that renewal never queues behind a batch.
 const minPoolSize = 24
 
+// PlanOnce, as a query's first argument, has each connection keep its plan. It
+// suits a poll of tables that stay small, where planning is most of the cost.
+const PlanOnce = pgx.QueryExecModeCacheStatement
+
 // DB is a pool, a connection or a transaction.
 type DB interface {
 	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)

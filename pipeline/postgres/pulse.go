@@ -162,10 +162,28 @@ func (p *pulse) evict(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	// A process that has no pulse just now may be about to make one, so its session may be still for this one's ttl.
 	var now time.Time
-	var ended []int
+	var waiting bool
 	if err := p.conn.QueryRow(ctx, `
+		SELECT statement_timestamp(), EXISTS (SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock')`).Scan(&now, &waiting); err != nil {
+		return err
+	}
+	if waiting && p.mercy == 0 {
+		if err := p.endSilent(ctx); err != nil {
+			return err
+		}
+	}
+	// What silenced this process, such as a machine's sleep or a step of the clock, may have silenced the others too.
+	if p.mercy = max(p.mercy-1, 0); p.last != nil && now.Sub(*p.last) > p.ttl {
+		p.mercy = beats / 2
+	}
+	p.last = &now
+	return nil
+}
+
+func (p *pulse) endSilent(ctx context.Context) error {
+	// A process that has no pulse just now may be about to make one, so its session may be still for this one's ttl.
+	ended, err := Select(ctx, p.conn, pgx.RowTo[int], `
 		WITH sessions AS MATERIALIZED (SELECT * FROM pg_stat_activity WHERE datname = current_database() AND usename = current_user),
 		silent AS MATERIALIZED (
 		    SELECT DISTINCT holder.pid
@@ -176,19 +194,10 @@ func (p *pulse) evict(ctx context.Context) (err error) {
 		          (SELECT max(state_change + split_part(application_name, ' ', 3)::bigint * interval '1 ms')
 		           FROM sessions WHERE application_name ~ ('^pulse ' || mark.objid || ' \d+$')),
 		          holder.state_change + $3::interval)
-		      AND $4 AND statement_timestamp() <= coalesce($5::timestamptz + $3::interval, 'infinity')
-		      AND EXISTS (SELECT FROM sessions WHERE wait_event_type = 'Lock'))
-		SELECT statement_timestamp(), ARRAY(SELECT pid FROM silent WHERE pg_terminate_backend(pid))`,
-		markClass, p.id, p.ttl, p.mercy == 0, p.last).Scan(&now, &ended); err != nil {
-		return err
-	}
+		      AND statement_timestamp() <= coalesce($4::timestamptz + $3::interval, 'infinity'))
+		SELECT pid FROM silent WHERE pg_terminate_backend(pid)`, markClass, p.id, p.ttl, p.last)
 	for _, pid := range ended {
 		p.log.Warn("ended the session of a silent process, which held a lock that another waits for", "pid", pid)
 	}
-	// What silenced this process, such as a machine's sleep or a step of the clock, may have silenced the others too.
-	if p.mercy = max(p.mercy-1, 0); p.last != nil && now.Sub(*p.last) > p.ttl {
-		p.mercy = beats / 2
-	}
-	p.last = &now
-	return nil
+	return err
 }

@@ -18,9 +18,6 @@ import (
 	"github.com/vulnstream/vulnstream/streams"
 )
 
-// patrol is how often an idle relay checks both ends without being woken.
-const patrol = time.Second
-
 // Job names the lease of a stream's relay.
 func Job(s streams.Stream) string { return "relay/" + s.Name }
 
@@ -72,7 +69,7 @@ func (r *relay) run(ctx context.Context) error {
 		if err = r.forward(ctx); err == nil {
 			select {
 			case <-wakes:
-			case <-time.After(patrol):
+			case <-time.After(r.Patrol()):
 				err = r.realign(ctx)
 			case <-ctx.Done():
 				err = context.Cause(ctx)

@@ -33,6 +33,14 @@ func Requests(ctx context.Context, db postgres.DB) ([]int64, error) {
 	return postgres.Select(ctx, db, pgx.RowTo[int64], `SELECT id FROM publication_requests WHERE NOT served`)
 }
 
+// Pending reports whether a request waits, or the folder has yet to follow the newest entry.
+func Pending(ctx context.Context, db postgres.DB) (pending bool, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM publication_requests WHERE NOT served)
+		    OR EXISTS (SELECT FROM publications WHERE envelope IS NOT NULL AND NOT installed)`, postgres.PlanOnce).Scan(&pending)
+	return pending, err
+}
+
 // Serve records that the newest entry answers the requests. MarkInstalled ends them.
 func Serve(ctx context.Context, tx pgx.Tx, requests []int64) error {
 	_, err := tx.Exec(ctx, `UPDATE publication_requests SET served = true WHERE id = ANY ($1)`, requests)

@@ -13,6 +13,7 @@ import (
 	"github.com/vulnstream/vulnstream/pipeline/lease"
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/projections/catalogue"
+	"github.com/vulnstream/vulnstream/projections/column"
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/projections/migrations"
 	"github.com/vulnstream/vulnstream/projections/settings"
@@ -89,6 +90,20 @@ func ReadPulse(ctx context.Context, pool *pgxpool.Pool) (p Pulse, err error) {
 			return err
 		}
 		p.Publications, err = catalogue.Kept(ctx, s)
+		return err
+	})
+	return p, err
+}
+
+// ReadFlow reads only a pulse's time, streams and stages, which costs a fraction of the whole.
+func ReadFlow(ctx context.Context, pool *pgxpool.Pool) (p Pulse, err error) {
+	err = postgres.Snapshot(ctx, pool, func(tx pgx.Tx) error {
+		if err := tx.QueryRow(ctx, `SELECT now()`).Scan((*column.Time)(&p.At)); err != nil {
+			return err
+		}
+		var flow Status
+		err := Snapshot{DB: tx}.flow(ctx, &flow)
+		p.Streams, p.Stages = flow.Streams, flow.Stages
 		return err
 	})
 	return p, err

@@ -31,7 +31,7 @@ func (s *Server) addPulse() {
 func (s *Server) samplePulse(ctx context.Context) {
 	for ticks := time.Tick(dashboard.Interval); ; {
 		reading, cancel := context.WithTimeout(ctx, s.listener.RequestTimeout)
-		if pulse, err := query.ReadPulse(reading, s.Pool); err == nil {
+		if pulse, err := query.ReadFlow(reading, s.Pool); err == nil {
 			s.history.Add(pulse)
 		} else {
 			s.Log.Debug("the pulse was not read", "error", err)

@@ -25,13 +25,13 @@ func (h *Hub) MeasureRebuild(ctx context.Context, s query.Snapshot) (last settin
 }
 
 // finishRebuilds ends a rebuild once it has drained, since the command that began it may be gone.
-func (h *Hub) finishRebuilds(ctx context.Context) error {
+func (h *Hub) finishRebuilds(ctx context.Context, every time.Duration) error {
 	for {
 		if err := h.finishRebuild(ctx); err != nil {
 			h.Log.Debug("cannot finish a rebuild yet", "error", err)
 		}
 		select {
-		case <-time.After(time.Second):
+		case <-time.After(every):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

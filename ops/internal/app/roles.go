@@ -131,7 +131,9 @@ func (h *Hub) work(ctx context.Context, r pipeline.Runner, s Service) error {
 		}
 	}
 	if slices.Contains(s.Roles, relayRole) {
-		for _, stream := range topology.All() {
+		for turn, stream := range topology.All() {
+			r := r
+			r.Turn = turn
 			workers.Go(func(ctx context.Context) error { return relay.Run(ctx, r, stream) })
 		}
 		if s.Retention != nil {
@@ -142,7 +144,7 @@ func (h *Hub) work(ctx context.Context, r pipeline.Runner, s Service) error {
 		workers.Go(h.rideOut(func(ctx context.Context) error { return h.raiseFormats(ctx, r) }))
 	}
 	if slices.Contains(s.Roles, consensus.Name) && !r.Standby {
-		workers.Go(h.finishRebuilds)
+		workers.Go(func(ctx context.Context) error { return h.finishRebuilds(ctx, r.Patrol()) })
 	}
 	if slices.Contains(s.Roles, connector.Name) {
 		for _, feed := range s.Feeds {
