@@ -70,4 +70,6 @@ func BenchmarkWorkload(b *testing.B) {
 	b.Run("size", l.size)
 	b.Run("lookups", l.lookups)
 	b.Run("match", l.match)
+	b.Run("idle", l.idle)
+	b.Run("latency", l.latency) // last, since it adds to the hub
 }
