@@ -19,7 +19,7 @@ func EachPublished(ctx context.Context, db postgres.DB, visit func(manifest.Advi
 		return a, err
 	}, visit, `
 		SELECT source, id, document, metadata FROM advisories JOIN records ON row = record
-		WHERE document IS NOT NULL ORDER BY `+column.JSONOrder("source")+`, `+column.JSONOrder("id"))
+		WHERE document IS NOT NULL ORDER BY `+column.JSONOrder("source", "id"))
 }
 
 // Provenance hashes the documents in force of the records that have facts. A
@@ -29,6 +29,6 @@ func Provenance(ctx context.Context, db postgres.DB) (canonical.Digest, error) {
 	err := postgres.Each(ctx, db, pgx.RowTo[[]byte], func(document []byte) error {
 		_, err := hash.Write(document)
 		return err
-	}, `SELECT document FROM advisories a WHERE EXISTS (SELECT FROM facts WHERE record = a.record) ORDER BY record`)
+	}, `SELECT document FROM advisories a WHERE EXISTS (SELECT FROM facts WHERE record = a.record OFFSET 0) ORDER BY record`)
 	return canonical.Digest(hash.Sum(nil)), err
 }

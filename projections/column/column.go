@@ -3,6 +3,7 @@ package column
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -82,6 +83,8 @@ func List[T any](list []T) []byte {
 	return canonical.Encode(list)
 }
 
-// JSONOrder returns an SQL expression that sorts a column of plain text in the
-// byte order of its JSON strings, whatever the database's collation.
-func JSONOrder(name string) string { return `to_json(` + name + `)::text COLLATE "C"` }
+// JSONOrder returns one SQL expression that sorts by columns of plain text, each
+// in the byte order of its JSON strings, whatever the database's collation.
+func JSONOrder(names ...string) string {
+	return `(to_json(` + strings.Join(names, `)::text || to_json(`) + `)::text) COLLATE "C"`
+}

@@ -9,6 +9,7 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,11 @@ import (
 
 // blocksAhead is how many blocks may wait for the compressor.
 const blocksAhead = 16
+
+// blockRoom holds nearly any block.
+const blockRoom = 2 * blockBytes
+
+var blockBuffers = sync.Pool{New: func() any { return new([blockRoom]byte) }}
 
 // WriteSection stores the lines that fill adds, which must come in byte order
 // and have no line feed. add keeps no line.
@@ -41,6 +47,7 @@ func (f Folder) writeSection(name string, level zstd.EncoderLevel, fill func(add
 				if err := frames.add(b); err != nil {
 					return err
 				}
+				blockBuffers.Put(b.buffer)
 			}
 			return nil
 		})
@@ -61,7 +68,11 @@ func (f Folder) writeSection(name string, level zstd.EncoderLevel, fill func(add
 }
 
 // filled is a block on its way to the compressor.
-type filled struct{ key, lines []byte }
+type filled struct {
+	key, lines []byte
+	// buffer holds the lines, unless they have outgrown it.
+	buffer *[blockRoom]byte
+}
 
 // cutter gathers lines into blocks.
 type cutter struct {
@@ -78,7 +89,8 @@ func (c *cutter) add(line []byte) error {
 		return fmt.Errorf("line %d of section %s is out of order", c.section.Rows+1, c.section.Name)
 	}
 	if c.current.lines == nil {
-		c.current = filled{key: separator(c.previous, line), lines: make([]byte, 0, blockBytes+blockBytes/8)}
+		buffer := blockBuffers.Get().(*[blockRoom]byte)
+		c.current = filled{key: separator(c.previous, line), lines: buffer[:0], buffer: buffer}
 	}
 	start := len(c.current.lines)
 	c.current.lines = append(append(c.current.lines, line...), '\n')
@@ -95,6 +107,7 @@ func (c *cutter) cut() error {
 	if c.current.lines == nil {
 		return nil
 	}
+	c.previous = bytes.Clone(c.previous) // its buffer will be used again
 	select {
 	case c.blocks <- c.current:
 		c.current = filled{}
@@ -116,7 +129,9 @@ type frameWriter struct {
 
 func newFrameWriter(file io.Writer, level zstd.EncoderLevel) (*frameWriter, error) {
 	// Without entropy coding the fastest level would store digests in hex at their full length.
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true))
+	// A window of blockRoom has it take a block in one piece, and keep no history.
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(blockRoom),
+		zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true))
 	return &frameWriter{file: bufio.NewWriterSize(file, 256<<10), encoder: encoder, lines: sha256.New()}, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/vulnstream/vulnstream/projections/column"
 	"github.com/vulnstream/vulnstream/schema/fact"
 	"github.com/vulnstream/vulnstream/schema/product"
+	"github.com/vulnstream/vulnstream/schema/record"
 )
 
 // statements selects facts with their provenance, given a small relation f of facts.
@@ -39,12 +40,26 @@ func OnVulnerabilities(ctx context.Context, db postgres.DB, vulnerabilities []st
 }
 
 // EachStatement visits all statements, in the byte order of the JSON strings of
-// their products and then of their vulnerabilities.
-func EachStatement(ctx context.Context, db postgres.DB, visit func(fact.Statement) error) error {
-	return postgres.Each(ctx, db, scanStatement, visit,
-		`WITH f AS (SELECT `+Columns+` FROM facts)
-		SELECT f.*, r.source, r.id, a.document FROM f JOIN records r ON r.row = f.record JOIN advisories a USING (record)
-		ORDER BY `+column.JSONOrder("product")+`, `+column.JSONOrder("vulnerability"))
+// their products and then of their vulnerabilities. Each is valid until visit returns.
+func EachStatement(ctx context.Context, db postgres.DB, visit func(*fact.Statement) error) error {
+	var r Row
+	var s fact.Statement
+	scan := func(row pgx.CollectableRow) (*fact.Statement, error) {
+		if err := r.Scan(row); err != nil {
+			return nil, err
+		}
+		provenance := row.RawValues()[ColumnCount:]
+		s.Fact, s.ID, s.Record = r.Fact, r.ID, record.Ref{Source: string(provenance[0]), ID: string(provenance[1])}
+		return &s, (*column.Digest)(&s.Document).ScanBytes(provenance[2])
+	}
+	// A walk of the index on product would read the table at random. The sort
+	// is cheapest with one key, as its first column.
+	return postgres.Each(ctx, db, scan, visit, `
+		SELECT `+Columns+`, source, record_id, document FROM (
+		    SELECT `+column.JSONOrder("product", "vulnerability")+` AS place, * FROM facts
+		    JOIN (SELECT record, source, id AS record_id, document FROM advisories JOIN records ON row = record OFFSET 0) r USING (record)
+		    ORDER BY place) f
+		ORDER BY place`)
 }
 
 // EachByID visits all live facts in order of id.

@@ -28,19 +28,23 @@ func factRows(ctx context.Context, db query.Snapshot, to []addLine) error {
 type issueRows struct {
 	addStatement, addLinkset addLine
 
+	// text holds the lines, and is kept for its memory.
+	text      []byte
 	lines     [][]byte
 	members   []linkset.Member
 	revisions []manifest.Revision
 }
 
-func (r *issueRows) add(s fact.Statement) error {
+func (r *issueRows) add(s *fact.Statement) error {
 	if len(r.members) > 0 && r.members[0].Issue() != s.Issue() {
 		if err := r.flush(); err != nil {
 			return err
 		}
 	}
 	revision := s.Revision(s.ID)
-	r.lines = append(r.lines, canonical.Encode(s))
+	start := len(r.text)
+	r.text = fact.AddStatement(canonical.Open(r.text), s).Close()
+	r.lines = append(r.lines, r.text[start:])
 	r.members = append(r.members, linkset.Member{Fact: s.Fact, Revision: revision})
 	r.revisions = append(r.revisions, manifest.Revision{ID: s.ID, Revision: revision})
 	return nil
@@ -58,19 +62,22 @@ func (r *issueRows) flush() error {
 	}
 	slices.SortFunc(r.revisions, func(a, b manifest.Revision) int { return a.ID.Compare(b.ID) })
 	issue := r.members[0].Issue()
-	line := canonical.Encode(manifest.Linkset{
+	row := manifest.Linkset{
 		Product: issue.Product, Vulnerability: issue.Vulnerability, IssueKey: issue.Key(),
 		Summary: linkset.Summarise(r.members), Facts: r.revisions,
-	})
-	r.lines, r.members, r.revisions = r.lines[:0], r.members[:0], r.revisions[:0]
+	}
+	line := row.AppendJSON(r.text[:0])
+	r.text, r.lines, r.members, r.revisions = line[:0], r.lines[:0], r.members[:0], r.revisions[:0]
 	return r.addLinkset(line)
 }
 
 // advisoryRows fills advisory-metadata and reachability-sinks.
 func advisoryRows(ctx context.Context, db query.Snapshot, to []addLine) error {
 	addMetadata, addSinks := to[0], to[1]
+	var line []byte
 	return advisories.EachPublished(ctx, db, func(a manifest.Advisory) error {
-		if err := addMetadata(canonical.Encode(a)); err != nil || a.Withdrawn || len(a.Symbols) == 0 {
+		line = a.AppendJSON(line[:0])
+		if err := addMetadata(line); err != nil || a.Withdrawn || len(a.Symbols) == 0 {
 			return err
 		}
 		return addSinks(canonical.Encode(manifest.Sinks{Record: a.Record, Vulnerabilities: a.Vulnerabilities, Symbols: a.Symbols}))

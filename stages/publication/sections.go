@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/projections/advisories"
 	"github.com/vulnstream/vulnstream/projections/query"
 	"github.com/vulnstream/vulnstream/projections/sections"
@@ -27,22 +28,31 @@ type pass struct {
 	fill func(ctx context.Context, db query.Snapshot, to []addLine) error
 }
 
-func passes(ctx context.Context, db query.Snapshot) ([]pass, error) {
-	// Fact-write changes nothing but for a claim, and no fact without an event.
-	claims, err := sections.Mark(ctx, db, topology.Claims.Name)
-	if err != nil {
-		return nil, err
-	}
+// recordTables are all that recordSections reads.
+const recordTables = "advisories, records, scores, written_sections"
+
+// factSections makes the pass over the facts.
+func (h Handler) factSections(ctx context.Context, db query.Snapshot) ([]manifest.Section, error) {
+	// Fact-write changes no fact without an event.
 	facts, err := sections.Mark(ctx, db, topology.Facts.Name)
 	if err != nil {
 		return nil, err
 	}
 	provenance, err := advisories.Provenance(ctx, db)
-	return []pass{
-		{[]string{manifest.MatcherRows, manifest.ConsensusInputs}, []string{facts, provenance.String()}, factRows},
-		{[]string{manifest.AdvisoryMetadata, manifest.ReachabilitySinks}, []string{claims}, advisoryRows},
-		{[]string{manifest.ExploitEvidence}, []string{claims}, exploitRows},
-	}, err
+	if err != nil {
+		return nil, err
+	}
+	return h.sectionsOf(ctx, db, pass{[]string{manifest.MatcherRows, manifest.ConsensusInputs}, []string{facts, provenance.String()}, factRows})
+}
+
+// recordSections makes the passes over the records, which fact-write changes only for a claim.
+func (h Handler) recordSections(ctx context.Context, db query.Snapshot, claims string) ([]manifest.Section, error) {
+	metadata, err := h.sectionsOf(ctx, db, pass{[]string{manifest.AdvisoryMetadata, manifest.ReachabilitySinks}, []string{claims}, advisoryRows})
+	if err != nil {
+		return nil, err
+	}
+	evidence, err := h.sectionsOf(ctx, db, pass{[]string{manifest.ExploitEvidence}, []string{claims}, exploitRows})
+	return append(metadata, evidence...), err
 }
 
 // write stores the corpus of a drained snapshot, and returns its manifest's digest and its number of facts.
@@ -54,17 +64,22 @@ func (h Handler) write(ctx context.Context, db query.Snapshot) (digest canonical
 	if err != nil {
 		return digest, 0, err
 	}
-	all, err := passes(ctx, db)
+	claims, err := sections.Mark(ctx, db, topology.Claims.Name)
 	if err != nil {
 		return digest, 0, err
 	}
-	for _, p := range all {
-		written, err := h.sectionsOf(ctx, db, p)
-		if err != nil {
-			return digest, 0, fmt.Errorf("write %s: %w", strings.Join(p.sections, " and "), err)
-		}
-		m.Sections = append(m.Sections, written...)
+	// The records are written while PostgreSQL sorts the facts.
+	var ofFacts, ofRecords []manifest.Section
+	if err := postgres.Beside(ctx, h.Pool, db, recordTables, func(ctx context.Context, db postgres.DB) (err error) {
+		ofFacts, err = h.factSections(ctx, query.Snapshot{DB: db})
+		return err
+	}, func(ctx context.Context, db postgres.DB) (err error) {
+		ofRecords, err = h.recordSections(ctx, query.Snapshot{DB: db}, claims)
+		return err
+	}); err != nil {
+		return digest, 0, err
 	}
+	m.Sections = slices.Concat(ofFacts, ofRecords)
 	slices.SortFunc(m.Sections, func(a, b manifest.Section) int { return strings.Compare(a.Name, b.Name) })
 	rows, err := m.Section(manifest.MatcherRows)
 	if err != nil {
@@ -105,8 +120,10 @@ func (h Handler) sectionsOf(ctx context.Context, db query.Snapshot, p pass) ([]m
 		// Outside the snapshot, so that it outlives a publication that fails.
 		return sections.Remember(ctx, h.Pool, s, inputs)
 	}
-	err := open(nil)
-	return written, err
+	if err := open(nil); err != nil {
+		return nil, fmt.Errorf("write %s: %w", strings.Join(p.sections, " and "), err)
+	}
+	return written, nil
 }
 
 // program names this build, since another may write the same rows with more fields.
