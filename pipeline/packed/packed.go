@@ -26,4 +26,7 @@ func Pack(data []byte) []byte {
 }
 
 // Unpack reverses Pack.
-func Unpack(frame []byte) ([]byte, error) { return decoder().DecodeAll(frame, nil) }
+func Unpack(frame []byte) ([]byte, error) { return AppendUnpacked(nil, frame) }
+
+// AppendUnpacked is Unpack for a caller that has a buffer.
+func AppendUnpacked(b, frame []byte) ([]byte, error) { return decoder().DecodeAll(frame, b) }

@@ -91,22 +91,6 @@ func Load(ctx context.Context, db postgres.DB, digests ...canonical.Digest) (Set
 	return set, nil
 }
 
-// Check passes each document that is missing, or whose bytes do not have its
-// digest, to damaged. It returns how many documents are stored.
-func Check(ctx context.Context, db postgres.DB, damaged func(canonical.Digest)) (n int, err error) {
-	err = postgres.Each(ctx, db, pgx.RowToStructByPos[stored], func(d stored) error {
-		n++
-		if original, err := d.original(); err != nil || canonical.Sum(original) != canonical.Digest(d.Digest) {
-			damaged(canonical.Digest(d.Digest))
-		}
-		return nil
-	}, `SELECT digest, body FROM documents
-		UNION ALL
-		SELECT DISTINCT document, NULL::bytea FROM observations o
-		WHERE document IS NOT NULL AND NOT EXISTS (SELECT FROM documents WHERE digest = o.document)`)
-	return n, err
-}
-
 func scanDigest(row pgx.CollectableRow) (d canonical.Digest, err error) {
 	err = row.Scan((*column.Digest)(&d))
 	return d, err

@@ -13,9 +13,8 @@ import (
 	"github.com/vulnstream/vulnstream/projections/settings"
 	"github.com/vulnstream/vulnstream/schema/advisory"
 	"github.com/vulnstream/vulnstream/schema/canonical"
-	"github.com/vulnstream/vulnstream/schema/exploit"
 	"github.com/vulnstream/vulnstream/schema/fact"
-	"github.com/vulnstream/vulnstream/schema/record"
+	"github.com/vulnstream/vulnstream/schema/linkset"
 )
 
 // Digest hashes all live derived state: facts, linksets, advisories, exploit
@@ -24,37 +23,25 @@ import (
 // It leaves out times, row numbers, origins, file names and document digests.
 // So two hubs agree if they know the same things, however they learned them.
 func (s Snapshot) Digest(ctx context.Context, history bool) (canonical.Digest, error) {
-	type revision struct {
-		ID canonical.Digest `json:"id"`
-		fact.Fact
-		Tombstoned bool `json:"tombstoned,omitzero"`
-	}
-	type metadata struct {
-		Record record.Ref `json:"record"`
-		advisory.Content
-		Exploits []exploit.Evidence `json:"exploits,omitempty"`
-	}
-	h := sha256.New()
 	covered, err := advisories.Coverage(ctx, s)
 	if err != nil {
 		return canonical.Digest{}, err
 	}
+	d := digester{hash: sha256.New()}
 	err = errors.Join(
-		line(h, "coverage", covered),
-		facts.EachByID(ctx, s, func(r facts.Row) error { return line(h, "fact", revision{ID: r.ID, Fact: r.Fact}) }),
-		linksets.Each(ctx, s, func(r linksets.Row) error { return line(h, "linkset", r) }),
-		advisories.Each(ctx, s, func(r advisories.Row) error {
-			return line(h, "advisory", metadata{r.Record.Ref, r.Advisory.Content, r.Exploits})
-		}),
-		scores.Each(ctx, s, func(r scores.Row) error { return line(h, "score", r.Score) }),
+		d.line(append(d.start("coverage"), canonical.Encode(covered)...)),
+		facts.EachByID(ctx, s, func(r facts.Row) error { return d.revision("fact", &r, false) }),
+		linksets.Each(ctx, s, d.linkset),
+		advisories.Each(ctx, s, d.advisory),
+		scores.Each(ctx, s, func(r scores.Row) error { return d.line(append(d.start("score"), canonical.Encode(r.Score)...)) }),
 		advisories.EachRefusal(ctx, s, advisories.RefusalFilter{}, func(r advisories.Listed) error {
-			return line(h, "refusal", [...]string{r.Record.String(), r.Statement, r.Reason})
+			return d.line(canonical.AppendTexts(d.start("refusal"), []string{r.Record.String(), r.Statement, r.Reason}))
 		}),
 	)
 	if err == nil && history {
-		err = facts.EachPast(ctx, s, func(p facts.Past) error { return line(h, "past", revision{p.ID, p.Fact, p.Tombstoned}) })
+		err = facts.EachPast(ctx, s, func(p facts.Past) error { return d.revision("past", &p.Row, p.Tombstoned) })
 	}
-	return canonical.Digest(h.Sum(nil)), err
+	return canonical.Digest(d.hash.Sum(nil)), err
 }
 
 // Digested is a digest, and whether it includes history.
@@ -85,7 +72,37 @@ func (s Snapshot) Measure(ctx context.Context) (settings.Measure, error) {
 	return m, nil
 }
 
-func line[T any](h hash.Hash, kind string, v T) error {
-	_, err := h.Write(append(append([]byte(kind+" "), canonical.Encode(v)...), '\n'))
+// digester hashes lines, each of which is a kind, a space and canonical JSON.
+type digester struct {
+	hash hash.Hash
+	// last is kept for its memory.
+	last []byte
+}
+
+func (d *digester) start(kind string) []byte { return append(append(d.last[:0], kind...), ' ') }
+
+func (d *digester) line(text []byte) error {
+	d.last = append(text, '\n')
+	_, err := d.hash.Write(d.last)
 	return err
+}
+
+func (d *digester) revision(kind string, r *facts.Row, tombstoned bool) error {
+	o := fact.AddFact(canonical.Open(d.start(kind)).Digest("id", r.ID), &r.Fact)
+	if tombstoned {
+		o = append(o.Name("tombstoned"), "true"...)
+	}
+	return d.line(o.Close())
+}
+
+func (d *digester) linkset(r linksets.Row) error {
+	return d.line(linkset.AddSummary(fact.AddIssue(canonical.Open(d.start("linkset")), r.Issue), &r.Summary).Close())
+}
+
+func (d *digester) advisory(r advisories.Row) error {
+	o := advisory.AddContent(r.Record.Ref.AppendJSON(canonical.Open(d.start("advisory")).Name("record")), &r.Advisory.Content)
+	if len(r.Exploits) > 0 {
+		o = append(o.Name("exploits"), canonical.Encode(r.Exploits)...)
+	}
+	return d.line(o.Close())
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vulnstream/vulnstream/ops/internal/app"
 	"github.com/vulnstream/vulnstream/pipeline/lease"
@@ -61,27 +62,43 @@ func Rebuild(ctx context.Context, hub *app.Hub, restart bool) (result Rebuilt, e
 }
 
 func begin(ctx context.Context, hub *app.Hub, last settings.Rebuild) error {
-	hub.Log.Info("checking the documents")
-	var damaged []canonical.Digest
-	if _, err := documents.Check(ctx, hub.Pool, func(d canonical.Digest) { damaged = append(damaged, d) }); err != nil {
-		return err
-	}
-	if len(damaged) > 0 {
-		return fmt.Errorf("nothing was dropped, because document %s is damaged or missing: restore the database from a backup", damaged[0])
-	}
 	before := last.Before
+	both, reading := errgroup.WithContext(ctx)
+	both.Go(func() error { return checkDocuments(reading, hub) })
 	if last.Number == 0 || last.Finished {
-		hub.Log.Info("taking the digest to compare with")
-		// The old state is not drained first: it may be damaged, which is what a rebuild is for.
-		var err error
-		if before, err = query.Get(ctx, hub.Pool, func(s query.Snapshot) (settings.Measure, error) { return s.Measure(ctx) }); err != nil {
-			hub.Log.Warn("there is no digest to compare with", "because", err)
-		}
+		both.Go(func() error {
+			before = measureBefore(reading, hub)
+			return nil
+		})
+	}
+	if err := both.Wait(); err != nil {
+		return err
 	}
 	if err := settings.CheckFormatVersions(ctx, hub.Pool, hub.Formats); err != nil {
 		return err
 	}
 	return StartOver(ctx, hub, before, nil)
+}
+
+func checkDocuments(ctx context.Context, hub *app.Hub) error {
+	hub.Log.Info("checking the documents")
+	var damaged []canonical.Digest
+	_, err := documents.Check(ctx, hub.Pool, func(d canonical.Digest) { damaged = append(damaged, d) })
+	if err == nil && len(damaged) > 0 {
+		return fmt.Errorf("nothing was dropped, because document %s is damaged or missing: restore the database from a backup", damaged[0])
+	}
+	return err
+}
+
+// measureBefore does not drain the old state first, and returns zero if it is
+// unfinished or unreadable: it may be damaged, which is what a rebuild is for.
+func measureBefore(ctx context.Context, hub *app.Hub) settings.Measure {
+	hub.Log.Info("taking the digest to compare with")
+	before, err := query.Get(ctx, hub.Pool, func(s query.Snapshot) (settings.Measure, error) { return s.Measure(ctx) })
+	if err != nil && ctx.Err() == nil {
+		hub.Log.Warn("there is no digest to compare with", "because", err)
+	}
+	return before
 }
 
 // StartOver runs first, if it is set, then drops the derived state, starts new
