@@ -71,5 +71,7 @@ func BenchmarkWorkload(b *testing.B) {
 	b.Run("lookups", l.lookups)
 	b.Run("match", l.match)
 	b.Run("idle", l.idle)
-	b.Run("latency", l.latency) // last, since it adds to the hub
+	b.Run("publish", l.publish)
+	b.Run("latency", l.latency) // it adds to the hub
+	b.Run("rebuild", l.rebuild) // last
 }

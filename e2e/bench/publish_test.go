@@ -1,0 +1,51 @@
+package bench_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	. "github.com/vulnstream/vulnstream/pipeline/pipelinetest"
+	"github.com/vulnstream/vulnstream/schema/canonical"
+	"github.com/vulnstream/vulnstream/schema/event"
+)
+
+// timed runs a whole command, servers' start and stop included as in the load, and reports its time and memory.
+func timed[T any](b *testing.B, l loaded, command string) (result T, took time.Duration) {
+	hub, start := l.hub(b), time.Now()
+	out := hub.Try("", command, "--json")
+	if took = time.Since(start); out.Code != 0 {
+		b.Fatalf("%s: %+v", command, out)
+	}
+	result, err := canonical.Decode[T]([]byte(out.Stdout))
+	Must(b, err)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took.Seconds(), "s")
+	b.ReportMetric(float64(out.PeakMiB), "peak-MiB")
+	return result, took
+}
+
+// publish writes every section.
+func (l loaded) publish(b *testing.B) {
+	folder := filepath.Join(l.data, "corpus")
+	Must(b, os.RemoveAll(folder)) // or sections would be reused
+	published, took := timed[event.Corpus](b, l, "publish")
+	if stored := Value[int](b, privateDatabase(b, l.data), `SELECT count(*) FROM facts`); published.Facts != stored {
+		b.Fatalf("the corpus has %d facts, and the hub %d", published.Facts, stored)
+	}
+	b.ReportMetric(float64(published.Facts)/took.Seconds(), "facts/s")
+	b.ReportMetric(float64(folderSize(b, folder)), "corpus-B")
+}
+
+// rebuild must be the last part, since it leaves every stream in a new epoch.
+func (l loaded) rebuild(b *testing.B) {
+	digests, took := timed[struct {
+		Before canonical.Digest `json:"before"`
+		After  canonical.Digest `json:"after"`
+	}](b, l, "rebuild")
+	if digests.Before.IsZero() || digests.Before != digests.After {
+		b.Fatalf("the digest was %s, and is %s", digests.Before, digests.After)
+	}
+	b.ReportMetric(took.Seconds()/l.took.Seconds(), "x-load")
+}
