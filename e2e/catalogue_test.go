@@ -19,6 +19,22 @@ import (
 	"github.com/vulnstream/vulnstream/streams/topology"
 )
 
+func TestACorpusWithNoFactsDoesNotOutlastTheFirstOnes(t *testing.T) {
+	t.Parallel()
+	hub := hubtest.Shared(t)
+	hub.Serve("up", "--publish-every=1h")
+	published := func(hasFacts bool) func() bool {
+		return func() bool {
+			e, _ := catalogue.Latest(t.Context(), hub.DB)
+			return e.Installed && e.Facts > 0 == hasFacts
+		}
+	}
+	load(t, hub, []sourced{scoresOf(1, "0.02")})
+	Eventually(t, "the scores are published", published(false))
+	hub.Ingest(feed(t, 2, 1))
+	Eventually(t, "the facts are published", published(true))
+}
+
 // Each step goes on from the last.
 func TestCorporaAreSignedKeptServedAndPulled(t *testing.T) {
 	t.Parallel()

@@ -87,8 +87,10 @@ func (h Handler) Prepare(ctx context.Context, _ []streams.Event) (pipeline.Apply
 		}
 	}
 	urgent := len(requests) > 0 || fault != ""
-	if !urgent && (h.Interval == 0 || len(kept) > 0 && last.Age < h.Interval) {
-		return nil, nil
+	if !urgent {
+		if due, err := h.due(ctx, last); err != nil || !due {
+			return nil, err
+		}
 	}
 
 	next, err := h.snapshot(ctx, last, urgent)
@@ -109,6 +111,21 @@ func (h Handler) Prepare(ctx context.Context, _ []streams.Event) (pipeline.Apply
 		}
 		return catalogue.Serve(ctx, tx, requests)
 	}, nil
+}
+
+// due reports whether it is time for a corpus that nobody asked for. One with no
+// facts, as when KEV is a new hub's first feed to finish, lasts only until there are some.
+func (h Handler) due(ctx context.Context, last catalogue.Entry) (bool, error) {
+	switch {
+	case h.Interval == 0:
+		return false, nil
+	case last.Manifest.IsZero() || last.Age >= h.Interval:
+		return true, nil
+	case last.Facts > 0:
+		return false, nil
+	}
+	head, err := outbox.Head(ctx, h.Pool, topology.Facts.Name)
+	return !slices.Contains(last.Positions, event.Position{Stream: topology.Facts.Name, Epoch: head.Epoch, Seq: head.Seq}), err
 }
 
 func (h Handler) hasFiles(e catalogue.Entry) bool {
