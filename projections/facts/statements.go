@@ -20,8 +20,12 @@ const statements = `
 
 func scanStatement(row pgx.CollectableRow) (s fact.Statement, err error) {
 	var r Row
-	err = r.Scan(row, &s.Record.Source, &s.Record.ID, (*column.Digest)(&s.Document))
-	s.Fact, s.ID = r.Fact, r.ID
+	if err := r.Scan(row); err != nil {
+		return s, err
+	}
+	provenance := row.RawValues()[ColumnCount:]
+	s.Fact, s.ID, s.Record.Source, s.Record.ID = r.Fact, r.ID, string(provenance[0]), string(provenance[1])
+	err = (*column.Digest)(&s.Document).ScanBytes(provenance[2])
 	return s, err
 }
 
@@ -30,6 +34,15 @@ func OnProducts(ctx context.Context, db postgres.DB, products []product.Key) ([]
 	return postgres.Select(ctx, db, scanStatement, `
 		WITH f AS (SELECT `+Columns+` FROM (SELECT DISTINCT unnest($1::text[])) wanted (p),
 		           LATERAL (SELECT * FROM facts WHERE product = p OFFSET 0) found)`+statements, products)
+}
+
+// OnReleases is OnProducts for distinct products, without most of the statements on
+// other releases than the one that each is paired with, unless that is empty.
+func OnReleases(ctx context.Context, db postgres.DB, products []product.Key, releases []string) ([]fact.Statement, error) {
+	return postgres.Select(ctx, db, scanStatement, `
+		WITH f AS (SELECT `+Columns+` FROM unnest($1::text[], $2::text[]) AS wanted (p, asked), LATERAL (
+		    SELECT * FROM facts WHERE product = p AND (asked = '' OR release IN ('', asked) OR release LIKE '%*') OFFSET 0) found)`+statements,
+		products, releases)
 }
 
 // OnVulnerabilities returns the statements on the vulnerabilities.

@@ -19,6 +19,11 @@ func (s Snapshot) Statements(ctx context.Context, products []product.Key) ([]fac
 	return facts.OnProducts(ctx, s, products)
 }
 
+// StatementsFor implements match.Narrower.
+func (s Snapshot) StatementsFor(ctx context.Context, products []product.Key, releases []string) ([]fact.Statement, error) {
+	return facts.OnReleases(ctx, s, products, releases)
+}
+
 // Advisories implements match.Knowledge.
 func (s Snapshot) Advisories(ctx context.Context, records []record.Ref) (map[record.Ref]match.Advisory, error) {
 	rows, err := advisories.ByRef(ctx, s, records)

@@ -1,9 +1,18 @@
 package match_test
 
 import (
+	"context"
+	"reflect"
 	"slices"
 	"testing"
 
+	"pgregory.net/rapid"
+
+	"github.com/vulnstream/vulnstream/schema/decimal"
+	"github.com/vulnstream/vulnstream/schema/fact"
+	"github.com/vulnstream/vulnstream/schema/match"
+	"github.com/vulnstream/vulnstream/schema/platform"
+	"github.com/vulnstream/vulnstream/schema/product"
 	"github.com/vulnstream/vulnstream/schema/severity"
 )
 
@@ -182,4 +191,39 @@ func TestSeverityIsTheDistributionsFirst(t *testing.T) {
 			t.Errorf("%s: got %+v, want %s", purl, got, want)
 		}
 	}
+}
+
+// narrowed leaves out all that a Narrower may.
+type narrowed struct{ match.Knowledge }
+
+func (n narrowed) StatementsFor(ctx context.Context, products []product.Key, releases []string) ([]fact.Statement, error) {
+	all, err := n.Statements(ctx, products)
+	return slices.DeleteFunc(slices.Clone(all), func(s fact.Statement) bool {
+		install := platform.Install{Release: releases[slices.Index(products, s.Product)]}
+		return platform.Platform{Release: s.Applicability.Platform.Release}.Reach(install) == platform.None
+	}), err
+}
+
+func TestLeavingOutOtherReleasesChangesNoAnswer(t *testing.T) {
+	known := hub(t,
+		osvRecord("DEBIAN-"+cve, upstream, fixedIn("Debian:12", "a", "2"), fixedIn("Debian:13", "a", "3"), fixedIn("Debian:13", "b", "3")),
+		osvRecord("DSA-1", covers, fixedIn("Debian:11", "a", "3"), fixedIn("Debian:12", "c", "3")),
+	)
+	component := rapid.Custom(func(t *rapid.T) match.Query {
+		one := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "part") }
+		return match.Query{Purl: "pkg:deb/debian/" + one("a", "b", "c", "d") + one("@1", "@2") + "?arch=amd64" +
+			one("", "&upstream=a", "&upstream=b") + one("", "&distro=debian-11", "&distro=debian-12", "&distro=debian-13")}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		request := match.Request{
+			Components: rapid.SliceOfN(component, 1, 4).Draw(t, "components"),
+			Explain:    rapid.Bool().Draw(t, "explain"),
+			Trust:      rapid.SampledFrom([]match.Trust{nil, nil, nil, {"debian": decimal.New(2, 0)}}).Draw(t, "trust"),
+		}
+		want, wantErr := match.Run(t.Context(), known, request)
+		got, err := match.Run(t.Context(), narrowed{known}, request)
+		if err != nil || wantErr != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v and %v, want %+v and %v", got, err, want, wantErr)
+		}
+	})
 }

@@ -24,8 +24,8 @@ func Purls(ctx context.Context, known Knowledge, purls []string) ([]Result, erro
 	return answer.Results, err
 }
 
-// Run answers a request with at most six calls of Knowledge, one of them for
-// statements. A component that cannot be read is an Undetermined result; an
+// Run answers a request with at most six calls of Knowledge, or seven of a
+// Narrower. A component that cannot be read is an Undetermined result; an
 // error is ErrBadRequest, or one of Knowledge's. AsOf and Sources are left to
 // the caller, who knows where the knowledge is from.
 func Run(ctx context.Context, known Knowledge, request Request) (Answer, error) {
@@ -212,7 +212,7 @@ func (r *run) readStatements(ctx context.Context, known Knowledge, inquiries []*
 			r.statements[around.Key] = nil
 		}
 	}
-	statements, err := known.Statements(ctx, slices.Sorted(maps.Keys(r.statements)))
+	statements, err := r.statementsOn(ctx, known, inquiries)
 	if err != nil {
 		return fmt.Errorf("reading statements: %w", err)
 	}
