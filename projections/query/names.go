@@ -42,7 +42,7 @@ func (s Snapshot) named(ctx context.Context, id string) (vulnerabilities []strin
 // StandFor returns the vulnerabilities that each id stands for. A CVE, and an id
 // that no record has, stands for itself. The ids must be plain text.
 func (s Snapshot) StandFor(ctx context.Context, ids ...string) (map[string][]string, error) {
-	others := slices.DeleteFunc(slices.Clone(ids), isCVE)
+	others := slices.DeleteFunc(slices.Clone(ids), IsCVE)
 	var rows []advisories.Row
 	if len(others) > 0 {
 		var err error
@@ -52,7 +52,7 @@ func (s Snapshot) StandFor(ctx context.Context, ids ...string) (map[string][]str
 	}
 	all := make(map[string][]string, len(ids))
 	for _, id := range ids {
-		if !isCVE(id) {
+		if !IsCVE(id) {
 			all[id] = resolve(id, rows)
 		}
 		if len(all[id]) == 0 {
@@ -62,11 +62,12 @@ func (s Snapshot) StandFor(ctx context.Context, ids ...string) (map[string][]str
 	return all, nil
 }
 
-func isCVE(id string) bool { return strings.HasPrefix(strings.ToUpper(id), "CVE-") }
+// IsCVE reports whether an id is a CVE's, in any case.
+func IsCVE(id string) bool { return strings.HasPrefix(strings.ToUpper(id), "CVE-") }
 
 // spelling puts a CVE in upper case. Other ids have cases of their own.
 func spelling(id string) string {
-	if isCVE(id) {
+	if IsCVE(id) {
 		return strings.ToUpper(id)
 	}
 	return id

@@ -86,11 +86,11 @@ func listIssues(ctx context.Context, snapshot query.Snapshot, in *issueFilter) (
 	if err := cmp.Or(err, plain("cursor", last.Vulnerability+string(last.Product))); err != nil {
 		return page, err
 	}
-	filter, err := in.resolve(ctx, snapshot)
+	filter, err := in.read(ctx, snapshot)
 	if err != nil {
 		return page, err
 	}
-	if page.Issues, err = snapshot.Page(ctx, filter, last, in.Limit+1); err != nil {
+	if page.Issues, err = in.find(ctx, snapshot, &filter, last); err != nil {
 		return page, err
 	}
 	if len(page.Issues) > in.Limit {
@@ -104,7 +104,8 @@ func listIssues(ctx context.Context, snapshot query.Snapshot, in *issueFilter) (
 	return page, err
 }
 
-func (in *issueFilter) resolve(ctx context.Context, snapshot query.Snapshot) (filter facts.IssueFilter, err error) {
+// read returns the filter's source and product.
+func (in *issueFilter) read(ctx context.Context, snapshot query.Snapshot) (filter facts.IssueFilter, err error) {
 	if err := cmp.Or(plain("vulnerability", in.Vulnerability), plain("source", in.Source)); err != nil {
 		return filter, err
 	}
@@ -114,21 +115,36 @@ func (in *issueFilter) resolve(ctx context.Context, snapshot query.Snapshot) (fi
 		}
 	}
 	if in.Product != "" {
-		if filter.Product, err = productKey("product", in.Product); err != nil {
-			return filter, err
+		filter.Product, err = productKey("product", in.Product)
+	}
+	return filter, err
+}
+
+// find completes the filter, and returns a page's issues, and one more if there is one.
+func (in *issueFilter) find(ctx context.Context, snapshot query.Snapshot, filter *facts.IssueFilter, last fact.Issue) (found []query.Summarised, err error) {
+	id := strings.TrimSpace(in.Vulnerability)
+	if filter.Product != "" && in.IssueKey == "" && id != "" && !query.IsCVE(id) { // an id that has facts stands for itself
+		filter.Vulnerabilities = []string{id}
+		if found, err = snapshot.Page(ctx, *filter, last, in.Limit+1); err != nil || len(found) > 0 {
+			return found, err
 		}
 	}
 	if in.Vulnerability != "" {
-		id := strings.TrimSpace(in.Vulnerability)
 		standFor, err := snapshot.StandFor(ctx, id)
 		if err != nil {
-			return filter, err
+			return nil, err
 		}
 		filter.Vulnerabilities = standFor[id]
 	}
-	if in.IssueKey == "" {
-		return filter, nil
+	if in.IssueKey != "" {
+		if *filter, err = in.narrowToKey(ctx, snapshot, *filter); err != nil {
+			return nil, err
+		}
 	}
+	return snapshot.Page(ctx, *filter, last, in.Limit+1)
+}
+
+func (in *issueFilter) narrowToKey(ctx context.Context, snapshot query.Snapshot, filter facts.IssueFilter) (facts.IssueFilter, error) {
 	digest, err := issueDigest(in.IssueKey)
 	if err != nil {
 		return filter, err
