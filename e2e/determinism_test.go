@@ -104,13 +104,13 @@ func TestVerifyFindsDriftWithoutWritingAndRebuildMendsIt(t *testing.T) {
 	hub := revised(t, 12)
 	want := hub.Do("digest", "--history")
 	for damage, complaint := range map[string]string{
-		`UPDATE facts SET fixed = '0.0.1' WHERE id = (SELECT id FROM facts LIMIT 1)`:        "is not what its document says",
-		`DELETE FROM facts WHERE id = (SELECT id FROM facts LIMIT 1)`:                       "is missing",
-		`INSERT INTO facts SELECT * FROM facts LIMIT 1`:                                     "are stored",
-		`DELETE FROM linksets WHERE issue = (SELECT issue FROM linksets LIMIT 1)`:           "is not the summary of its facts",
-		`UPDATE linksets SET fixes = '' WHERE issue = (SELECT issue FROM linksets LIMIT 1)`: "is not the summary of its facts",
-		`UPDATE advisories SET metadata = (SELECT metadata FROM advisories LIMIT 1)`:        "stored advisory",
-		`UPDATE advisories SET names = names[2:]`:                                           "does not lead to its record",
+		`UPDATE facts SET fixed = '0.0.1' WHERE id = (SELECT id FROM facts LIMIT 1)`:                            "is not what its document says",
+		`DELETE FROM facts WHERE id = (SELECT id FROM facts LIMIT 1)`:                                           "is missing",
+		`INSERT INTO facts SELECT * FROM facts LIMIT 1`:                                                         "are stored",
+		`DELETE FROM linksets WHERE issue = (SELECT issue FROM linksets LIMIT 1)`:                               "is not the summary of its facts",
+		`UPDATE linksets SET summary = set_byte(summary, 0, 9) WHERE issue = (SELECT min(issue) FROM linksets)`: "is not the summary of its facts",
+		`UPDATE advisories SET metadata = (SELECT metadata FROM advisories LIMIT 1)`:                            "stored advisory",
+		`UPDATE advisories SET names = names[2:]`:                                                               "does not lead to its record",
 		`DELETE FROM coverage`:                           "is miscounted",
 		`DELETE FROM outbox WHERE stream = 'VULN_FACTS'`: "gapless",
 	} {

@@ -9,11 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/vulnstream/vulnstream/e2e/internal/hubtest"
 	. "github.com/vulnstream/vulnstream/pipeline/pipelinetest"
-	"github.com/vulnstream/vulnstream/pipeline/postgres"
+	"github.com/vulnstream/vulnstream/projections/linksets"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/linkset"
 	"github.com/vulnstream/vulnstream/streams/subscriber"
@@ -37,12 +35,11 @@ func readLinksetTable(t *testing.T, path string) (table linksetTable) {
 
 func (table linksetTable) expectTheHubs(t *testing.T, hub *hubtest.Hub, what string) {
 	t.Helper()
-	type row struct{ Key, Hash string }
 	want := map[string]string{}
-	Must(t, postgres.Each(t.Context(), hub.DB, pgx.RowToStructByPos[row], func(r row) error {
-		want[r.Key] = r.Hash
+	Must(t, linksets.Each(t.Context(), hub.DB, func(r linksets.Row) error {
+		want[r.Key()] = r.Hash.String()
 		return nil
-	}, `SELECT 'issue:sha256:' || encode(issue, 'hex'), 'sha256:' || encode(hash, 'hex') FROM linksets`))
+	}))
 	if len(want) == 0 || !maps.EqualFunc(table.Linksets, want, func(got linkset.Summary, hash string) bool { return got.Hash.String() == hash }) {
 		t.Errorf("%s: its %d linksets are not the hub's %d", what, len(table.Linksets), len(want))
 	}

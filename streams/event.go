@@ -59,32 +59,43 @@ func (s Stream) Admits(e Event) error {
 	return nil
 }
 
-// header returns the event's attributes in CloudEvents binary mode.
-func (e Event) header() nats.Header {
-	seq := strconv.FormatUint(e.Position.Seq, 10)
-	h := make(nats.Header, 13)
-	values := make([]string, 0, 13) // one allocation for all of them
-	set := func(name, value string) {
-		values = append(values, value)
-		h[name] = values[len(values)-1 : len(values) : len(values)]
+// attributes keeps an event's attributes in CloudEvents binary mode. It is
+// filled again for each event of a run, most of whose values stay as they are.
+type attributes struct {
+	nats.Header
+	at time.Time
+}
+
+func (h *attributes) set(name, value string) {
+	switch values := h.Header[name]; {
+	case value == "":
+		delete(h.Header, name)
+	case values == nil:
+		h.Header[name] = []string{value}
+	default:
+		values[0] = value
 	}
-	set("ce-specversion", "1.0")
-	set("ce-id", e.Position.Epoch+":"+seq)
-	set("ce-source", "/streams/"+e.Stream)
-	set("ce-type", e.Type)
-	set("ce-time", e.Time.UTC().Format(time.RFC3339Nano))
-	set("ce-datacontenttype", "application/json")
-	set("ce-epoch", e.Position.Epoch)
-	set("ce-sequence", seq)
-	set("ce-partition", strconv.Itoa(e.Partition))
-	set("ce-dataversion", strconv.Itoa(e.Version))
-	if e.About != "" {
-		set("ce-subject", url.PathEscape(e.About))
+}
+
+func (h *attributes) fill(e *Event) {
+	if h.Header == nil {
+		h.Header = nats.Header{"ce-specversion": {"1.0"}, "ce-source": {"/streams/" + e.Stream}, "ce-datacontenttype": {"application/json"}}
 	}
-	if e.Weight != 0 {
-		set("ce-weight", strconv.Itoa(e.Weight))
+	if h.at.IsZero() || !h.at.Equal(e.Time) {
+		h.at = e.Time
+		h.set("ce-time", e.Time.UTC().Format(time.RFC3339Nano))
 	}
-	return h
+	id := e.Position.Epoch + ":" + strconv.FormatUint(e.Position.Seq, 10)
+	h.set("ce-id", id)
+	h.set("ce-epoch", e.Position.Epoch)
+	h.set("ce-sequence", id[len(e.Position.Epoch)+1:])
+	h.set("ce-type", e.Type)
+	h.set("ce-partition", strconv.Itoa(e.Partition))
+	h.set("ce-dataversion", strconv.Itoa(e.Version))
+	h.set("ce-subject", url.PathEscape(e.About))
+	if h.set("ce-weight", ""); e.Weight != 0 {
+		h.set("ce-weight", strconv.Itoa(e.Weight))
+	}
 }
 
 // Parse reads an event of the named stream from a NATS message's parts.

@@ -15,9 +15,13 @@ import (
 // Event N is stored only directly after event N−1, so the acknowledgement of the
 // last one vouches for all, and no other is asked for.
 func (b *Bus) Publish(ctx context.Context, events []Event) error {
-	for i, e := range events {
-		msg := &nats.Msg{Subject: relaySubject(e.Position.Epoch, e.Subject), Header: e.header(), Data: e.Data}
-		msg.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(e.Position.Seq-1, 10))
+	var header attributes
+	msg := &nats.Msg{} // the connection has copied it when it returns
+	for i := range events {
+		e := &events[i]
+		header.fill(e)
+		msg.Subject, msg.Header, msg.Data = relaySubject(e.Position.Epoch, e.Subject), header.Header, e.Data
+		header.set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(e.Position.Seq-1, 10))
 
 		var err error
 		if i < len(events)-1 {

@@ -7,14 +7,12 @@ import (
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
-	"github.com/jackc/pgx/v5"
 
 	. "github.com/vulnstream/vulnstream/pipeline/pipelinetest"
-	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/projections/facts"
+	"github.com/vulnstream/vulnstream/projections/linksets"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/event"
-	"github.com/vulnstream/vulnstream/schema/fact"
 	"github.com/vulnstream/vulnstream/streams"
 	"github.com/vulnstream/vulnstream/streams/hubclient"
 	"github.com/vulnstream/vulnstream/streams/subscriber"
@@ -118,18 +116,17 @@ func (c *subscriberCopy) position() streams.Position {
 // checkCopies waits for the subscribers, and compares what they hold with the hub's tables.
 func (f *fleet) checkCopies() {
 	f.t.Helper()
-	live, linksets := map[string]canonical.Digest{}, map[string]canonical.Digest{}
+	live, summaries := map[string]canonical.Digest{}, map[string]canonical.Digest{}
 	Must(f.t, facts.EachByID(f.t.Context(), f.DB, func(row facts.Row) error {
 		live[row.ID.String()] = row.Revision(row.ID)
 		return nil
 	}))
-	type linkset struct{ Issue, Hash []byte }
-	Must(f.t, postgres.Each(f.t.Context(), f.DB, pgx.RowToStructByPos[linkset], func(l linkset) error {
-		linksets[fact.IssueKey(canonical.Digest(l.Issue))] = canonical.Digest(l.Hash)
+	Must(f.t, linksets.Each(f.t.Context(), f.DB, func(row linksets.Row) error {
+		summaries[row.Key()] = row.Hash
 		return nil
-	}, `SELECT issue, hash FROM linksets`))
+	}))
 
-	stored := map[streams.Stream]map[string]canonical.Digest{subscriber.Facts: live, subscriber.Consensus: linksets}
+	stored := map[streams.Stream]map[string]canonical.Digest{subscriber.Facts: live, subscriber.Consensus: summaries}
 	for _, c := range f.copies {
 		f.await(c.name+" is at the head", func() bool { return c.position() == f.head(c.stream) })
 		c.mu.Lock()

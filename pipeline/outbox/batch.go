@@ -3,6 +3,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -35,7 +36,7 @@ type run struct {
 	packed bool
 }
 
-// Append adds events to the end of a stream. An event that JetStream would
+// Append adds copies of events to the end of a stream. An event that JetStream would
 // refuse, and that would so block its stream for ever, makes Flush fail.
 func (b *Batch) Append(s streams.Stream, events ...streams.Event) {
 	for _, e := range events {
@@ -62,6 +63,18 @@ func (b *Batch) add(s streams.Stream, e streams.Event) {
 	if len(last.frames) >= rowBytes {
 		last.pack()
 	}
+}
+
+// Take moves another batch's events to the end of their streams. So a stage can
+// encode and compress its events before its transaction opens.
+func (b *Batch) Take(other *Batch) {
+	if b.runs == nil {
+		b.runs = map[string][]run{}
+	}
+	for name, runs := range other.runs {
+		b.runs[name] = append(b.runs[name], runs...)
+	}
+	b.err, *other = cmp.Or(b.err, other.err), Batch{}
 }
 
 func (r *run) pack() {

@@ -22,17 +22,16 @@ func appendFrame(b []byte, e streams.Event) []byte {
 
 var errFrame = errors.New("an event is cut short")
 
-// readFrames returns the events in b. Their data points into it.
-func readFrames(b []byte) ([]streams.Event, error) {
-	var events []streams.Event
+// appendFrames appends the events in b. Their data points into it.
+func appendFrames(events []streams.Event, b []byte) ([]streams.Event, error) {
+	var e streams.Event
 	for len(b) > 0 {
-		var numbers [3]int
-		for i := range numbers {
+		for _, number := range [...]*int{&e.Partition, &e.Version, &e.Weight} {
 			n, size := binary.Uvarint(b)
 			if size <= 0 {
 				return nil, errFrame
 			}
-			numbers[i], b = int(n), b[size:]
+			*number, b = int(n), b[size:]
 		}
 		var fields [4][]byte
 		for i := range fields {
@@ -42,10 +41,13 @@ func readFrames(b []byte) ([]streams.Event, error) {
 			}
 			fields[i], b = b[size:size+int(n)], b[size+int(n):]
 		}
-		events = append(events, streams.Event{
-			Partition: numbers[0], Version: numbers[1], Weight: numbers[2],
-			Subject: string(fields[0]), Type: string(fields[1]), About: string(fields[2]), Data: fields[3],
-		})
+		for i, text := range [...]*string{&e.Subject, &e.Type, &e.About} {
+			if *text != string(fields[i]) { // most repeat the last event's
+				*text = string(fields[i])
+			}
+		}
+		e.Data = fields[3]
+		events = append(events, e)
 	}
 	return events, nil
 }

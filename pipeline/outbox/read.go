@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -32,20 +33,21 @@ func Read(ctx context.Context, db postgres.DB, stream string, seq uint64) ([]str
 		if err != nil {
 			return err
 		}
-		run, err := readFrames(frames)
-		if err != nil {
+		start := len(events)
+		if events, err = appendFrames(slices.Grow(events, r.Events), frames); err != nil {
 			return err
 		}
-		for i, e := range run {
-			e.Stream, e.Time = stream, r.CommittedAt
-			e.Position = streams.Position{Epoch: r.Epoch, Seq: r.LastSeq - uint64(len(run)-1-i)}
-			if e.Position.Seq > seq {
-				events = append(events, e)
-			}
+		run := events[start:]
+		for i := range run {
+			run[i].Stream, run[i].Time = stream, r.CommittedAt
+			run[i].Position = streams.Position{Epoch: r.Epoch, Seq: r.LastSeq - uint64(len(run)-1-i)}
+		}
+		if len(run) > 0 && run[0].Position.Seq <= seq { // only the first row can be
+			events = run[seq+1-run[0].Position.Seq:]
 		}
 		return nil
 	}, `
-		SELECT epoch, last_seq, committed_at, payload
+		SELECT epoch, events, last_seq, committed_at, payload
 		FROM (SELECT *, sum(length(payload)) OVER (ORDER BY last_seq) - length(payload) AS bytes_before
 		      FROM (SELECT * FROM outbox WHERE stream = $1 AND last_seq > $2 ORDER BY last_seq LIMIT 32) first_rows) o
 		JOIN streams ON name = stream
@@ -58,6 +60,7 @@ func Read(ctx context.Context, db postgres.DB, stream string, seq uint64) ([]str
 
 type row struct {
 	Epoch       string
+	Events      int
 	LastSeq     uint64
 	CommittedAt time.Time
 	Payload     []byte

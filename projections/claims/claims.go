@@ -11,7 +11,6 @@ import (
 
 	"github.com/vulnstream/vulnstream/pipeline/packed"
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
-	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/event"
 )
 
@@ -52,7 +51,7 @@ const inlineBytes = 256 << 10
 type Parcel struct {
 	// Data is the group's event.
 	Data event.Normalizations
-	// Size is the claims' length as JSON.
+	// Size is about the claims' length as JSON.
 	Size int
 	// deposit is the claims, if they do not fit in Data.
 	deposit []byte
@@ -65,8 +64,8 @@ func Pack(group []event.Normalized) Parcel {
 	for i := range group {
 		all[i], group[i].Claims = group[i].Claims, nil
 	}
-	encoded := canonical.Encode(all)
-	p := Parcel{Data: event.Normalizations{Records: group, Claims: packed.Pack(encoded)}, Size: len(encoded)}
+	encoded, weight := encode(all)
+	p := Parcel{Data: event.Normalizations{Records: group, Claims: packed.Pack(encoded)}, Size: weight}
 	if len(p.Data.Claims) > inlineBytes {
 		p.deposit, p.Data.Claims = p.Data.Claims, nil
 	}
@@ -93,7 +92,10 @@ func Unpack(ctx context.Context, db postgres.DB, group event.Normalizations) (er
 	}
 	var all []*event.Claims
 	if err == nil {
-		all, err = canonical.Decode[[]*event.Claims](body)
+		all, err = decode(body)
+	}
+	if err == nil && len(all) != len(group.Records) {
+		err = fmt.Errorf("there are %d claim sets for %d records", len(all), len(group.Records))
 	}
 	if err != nil {
 		return fmt.Errorf("unpack the claims of %s: %w", first.Record, err)

@@ -17,7 +17,7 @@ type Changes struct {
 }
 
 // Delete removes a stored row.
-func (c *Changes) Delete(r Row) {
+func (c *Changes) Delete(r *Row) {
 	if n := len(c.deletedFrom); n == 0 || c.deletedFrom[n-1] != r.Record {
 		c.deletedFrom = append(c.deletedFrom, r.Record)
 	}
@@ -25,7 +25,7 @@ func (c *Changes) Delete(r Row) {
 }
 
 // Insert adds a row, after all deletions.
-func (c *Changes) Insert(r Row) { r.appendTo(&c.inserted) }
+func (c *Changes) Insert(r *Row) { r.appendTo(&c.inserted) }
 
 // Archive adds a revision to the history.
 func (c *Changes) Archive(p Past) { p.appendTo(&c.past).BigInt(p.Until).Bool(p.Tombstoned) }

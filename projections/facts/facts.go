@@ -3,6 +3,7 @@ package facts
 
 import (
 	"context"
+	"encoding/binary"
 
 	"github.com/jackc/pgx/v5"
 
@@ -33,8 +34,8 @@ type Past struct {
 const Columns = `record, since, id, vulnerability, product, issuer, scheme, introduced, introduced_exclusive, fixed,
 	last_affected, release, stream, status, justification, severity, severity_basis, score, conditions, versions, stated`
 
-func (r Row) appendTo(rows *postgres.Rows) *postgres.Rows {
-	a := r.Applicability
+func (r *Row) appendTo(rows *postgres.Rows) *postgres.Rows {
+	a := &r.Applicability
 	return rows.Row().BigInt(r.Record).BigInt(r.Since).Bytes(r.ID[:]).Text(
 		r.Vulnerability, string(r.Product), r.Issuer, string(a.Scheme),
 		a.Introduced, a.IntroducedExclusive, a.Fixed, a.LastAffected, a.Platform.Release, a.Platform.Stream,
@@ -55,4 +56,29 @@ func scan(row pgx.CollectableRow) (r Row, err error) {
 func OfRecords(ctx context.Context, db postgres.DB, records []int64) ([]Row, error) {
 	return postgres.Select(ctx, db, scan, `
 		SELECT `+Columns+` FROM unnest($1::bigint[]) wanted, LATERAL (SELECT * FROM facts WHERE record = wanted OFFSET 0) f`, records)
+}
+
+// EachOfIssues visits the live facts of each issue that has any, with its place
+// in the list. The rows are valid until visit returns.
+func EachOfIssues(ctx context.Context, db postgres.DB, issues []fact.Issue, visit func(place int, rows []Row)) error {
+	vulnerabilities, products := split(issues)
+	var group []Row
+	var place int
+	err := postgres.Each(ctx, db, func(row pgx.CollectableRow) (pgx.CollectableRow, error) { return row, nil }, func(row pgx.CollectableRow) error {
+		if next := int(binary.BigEndian.Uint64(row.RawValues()[ColumnCount])); next != place {
+			if len(group) > 0 {
+				visit(place, group)
+			}
+			place, group = next, group[:0]
+		}
+		group = append(group, Row{})
+		return group[len(group)-1].Scan(row)
+	}, `
+		SELECT `+Columns+`, place - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (v, p, place), LATERAL (
+		    SELECT * FROM facts WHERE vulnerability = v AND hashtextextended(product, 0) = hashtextextended(p, 0) OFFSET 0) found
+		WHERE product = p ORDER BY place`, vulnerabilities, products)
+	if err == nil && len(group) > 0 {
+		visit(place, group)
+	}
+	return err
 }

@@ -317,19 +317,14 @@ LEFT JOIN observations e ON (e.record, e.id) = (r.record, r.until);
 -- Derived by consensus.
 
 CREATE TABLE linksets (
-    issue          bytea PRIMARY KEY, -- the digest in the issue key
-    vulnerability  text COLLATE "C" NOT NULL,
-    product        text COLLATE "C" NOT NULL,
-    hash           bytea NOT NULL,
-    issuers        text NOT NULL,  -- JSON
-    statuses       bytea NOT NULL, -- a varint for each status
-    severity       text NOT NULL,
-    severity_basis text NOT NULL,
-    score          text NOT NULL,
-    fixes          text NOT NULL,  -- JSON, or empty
-    conflicts      text NOT NULL,  -- JSON, or empty
-    contributions  bytea NOT NULL  -- for each record: its row as a varint, and 8 bytes of hash
+    issue         bigint NOT NULL, -- the start of the digest in the issue key
+    vulnerability text COLLATE "C" NOT NULL,
+    product       text COLLATE "C" NOT NULL,
+    hash          bytea NOT NULL,
+    summary       bytea NOT NULL
 );
+-- Not unique: a vulnerability's one writer keeps its linksets distinct.
+CREATE INDEX ON linksets (issue);
 
 -- +goose StatementBegin
 DO $$

@@ -29,8 +29,8 @@ type Observed struct {
 // Normalizations is the data of RecordsNormalized.
 type Normalizations struct {
 	Records []Normalized `json:"records"`
-	// Claims is a JSON array with the claims of each record, compressed with
-	// zstd. If that is too large for an event it waits in the database instead.
+	// Claims is those of each record, packed. If that is too large for an event
+	// it waits in the database instead.
 	Claims []byte `json:"claims,omitempty"`
 }
 

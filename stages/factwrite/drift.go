@@ -28,18 +28,16 @@ func (h Handler) Drift(ctx context.Context, normalized []event.Normalized, repor
 		if !slices.Equal(stored.scores, want.scores) {
 			report(fmt.Sprintf("record %s: its stored scores are not those of its document", n.Record))
 		}
-		for _, id := range sortedIDs(want.facts) {
-			switch row, ok := stored.facts[id]; {
-			case !ok:
-				report(fmt.Sprintf("record %s: fact %s is missing", n.Record, id))
-			case row.Compare(want.facts[id].Subject) != 0 || row.Value != want.facts[id].Value:
-				report(fmt.Sprintf("record %s: fact %s is not what its document says", n.Record, id))
+		for _, wanted := range want.facts.rows {
+			switch row := stored.facts.find(wanted.ID); {
+			case row == nil:
+				report(fmt.Sprintf("record %s: fact %s is missing", n.Record, wanted.ID))
+			case row.Compare(wanted.Subject) != 0 || row.Value != wanted.Value:
+				report(fmt.Sprintf("record %s: fact %s is not what its document says", n.Record, wanted.ID))
 			}
 		}
-		for _, id := range sortedIDs(stored.facts) {
-			if _, ok := want.facts[id]; !ok {
-				report(fmt.Sprintf("record %s: fact %s is not in its document", n.Record, id))
-			}
+		for _, row := range stored.facts.without(want.facts) {
+			report(fmt.Sprintf("record %s: fact %s is not in its document", n.Record, row.ID))
 		}
 	}
 	return nil

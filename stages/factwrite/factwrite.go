@@ -18,7 +18,6 @@ import (
 	"github.com/vulnstream/vulnstream/projections/scores"
 	"github.com/vulnstream/vulnstream/projections/settings"
 	"github.com/vulnstream/vulnstream/schema/advisory"
-	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/event"
 	"github.com/vulnstream/vulnstream/schema/formats"
 	"github.com/vulnstream/vulnstream/streams"
@@ -78,9 +77,10 @@ func (h Handler) Prepare(ctx context.Context, batch []streams.Event) (pipeline.A
 				touched = append(touched, l)
 			}
 			l.apply(group.Records[i], w)
+			group.Records[i].Claims = nil // its facts have been copied
 		}
 	}
-	meter.Writes(ctx, w.unchangedFacts+len(w.factEvents), len(w.factEvents))
+	meter.Writes(ctx, w.unchangedFacts+w.changedFacts, w.changedFacts)
 	if len(touched) == 0 {
 		return nil, nil
 	}
@@ -93,8 +93,7 @@ func (h Handler) Prepare(ctx context.Context, batch []streams.Event) (pipeline.A
 				return err
 			}
 		}
-		out.Append(topology.Facts, w.factEvents...)
-		out.Append(topology.Advisories, w.advisoryEvents...)
+		out.Take(&w.events)
 		if err := w.advisories.Write(ctx, tx); err != nil {
 			return err
 		}
@@ -111,7 +110,7 @@ func (h Handler) load(ctx context.Context, normalized []event.Normalized) (map[i
 	var rows []int64
 	for _, n := range normalized {
 		if ledgers[n.Row] == nil {
-			ledgers[n.Row] = &ledger{stored: state{row: advisories.Row{Record: documents.Record{Row: n.Row, Ref: n.Record}}}}
+			ledgers[n.Row] = &ledger{stored: state{row: advisories.Row{Record: documents.Record{Row: n.Row, Ref: n.Record}}, facts: &factSet{}}}
 			rows = append(rows, n.Row)
 		}
 	}
@@ -125,7 +124,7 @@ func (h Handler) load(ctx context.Context, normalized []event.Normalized) (map[i
 		if known[i] = row.Record.Row; row.Advisory.Kind == advisory.Exploitation {
 			scoring = append(scoring, row.Record.Row)
 		}
-		ledgers[row.Record.Row].stored = state{row: row, facts: map[canonical.Digest]facts.Row{}}
+		ledgers[row.Record.Row].stored.row = row
 	}
 	if len(known) > 0 {
 		live, err := facts.OfRecords(ctx, h.DB, known)
@@ -133,7 +132,8 @@ func (h Handler) load(ctx context.Context, normalized []event.Normalized) (map[i
 			return nil, err
 		}
 		for _, f := range live {
-			ledgers[f.Record].stored.facts[f.ID] = f
+			set := ledgers[f.Record].stored.facts
+			set.rows = append(set.rows, f)
 		}
 		if err := advisories.EachRefusal(ctx, h.DB, advisories.RefusalFilter{Records: known}, func(r advisories.Listed) error {
 			ledgers[r.Row].stored.refusals = append(ledgers[r.Row].stored.refusals, r.Refusal)

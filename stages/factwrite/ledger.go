@@ -2,9 +2,9 @@ package factwrite
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
+	"github.com/vulnstream/vulnstream/pipeline/outbox"
 	"github.com/vulnstream/vulnstream/projections/advisories"
 	"github.com/vulnstream/vulnstream/projections/facts"
 	"github.com/vulnstream/vulnstream/projections/scores"
@@ -12,14 +12,13 @@ import (
 	"github.com/vulnstream/vulnstream/schema/event"
 	"github.com/vulnstream/vulnstream/schema/exploit"
 	"github.com/vulnstream/vulnstream/schema/fact"
-	"github.com/vulnstream/vulnstream/streams"
 	"github.com/vulnstream/vulnstream/streams/topology"
 )
 
 // state is all that is derived from one record. It is replaced, never changed.
 type state struct {
 	row      advisories.Row
-	facts    map[canonical.Digest]facts.Row
+	facts    *factSet
 	refusals []advisories.Refusal
 	scores   []exploit.Score
 }
@@ -31,13 +30,14 @@ type ledger struct{ stored, now state }
 
 // writes is a batch's output.
 type writes struct {
-	partitions     topology.Partitions
-	facts          facts.Changes
-	advisories     advisories.Changes
-	scores         scores.Changes
-	factEvents     []streams.Event
-	advisoryEvents []streams.Event
-	unchangedFacts int
+	partitions topology.Partitions
+	facts      facts.Changes
+	advisories advisories.Changes
+	scores     scores.Changes
+	events     outbox.Batch
+	// buffer holds each fact's event until it is copied to the batch.
+	buffer                       []byte
+	changedFacts, unchangedFacts int
 }
 
 // after returns the state that n leads to. A fact that says what it said before keeps its row.
@@ -49,17 +49,17 @@ func (s state) after(n event.Normalized) state {
 			Document: n.Claims.Document, Advisory: set.Advisory, Coverage: set.Coverage, Exploits: set.Exploits,
 		},
 		scores: set.Scores,
-		facts:  make(map[canonical.Digest]facts.Row, len(set.Facts)),
+		facts:  &factSet{rows: make([]facts.Row, len(set.Facts))},
 	}
 	if s.row.Since != 0 && s.row.Document == next.row.Document {
 		next.row.Since = s.row.Since
 	}
-	for _, f := range set.Facts {
-		row := facts.Row{Record: n.Row, Since: n.Observation, ID: f.ID(n.Record), Fact: f}
-		if old, ok := s.facts[row.ID]; ok && old.Value == f.Value {
+	for i := range set.Facts {
+		row := &next.facts.rows[i]
+		row.Record, row.Since, row.ID, row.Fact = n.Row, n.Observation, set.Facts[i].ID(n.Record), set.Facts[i]
+		if old := s.facts.find(row.ID); old != nil && old.Value == row.Value {
 			row.Since = old.Since
 		}
-		next.facts[row.ID] = row
 	}
 	for _, u := range n.Claims.Unreadable {
 		next.refusals = append(next.refusals, advisories.Refusal{Row: n.Row, Document: u.Document, Reason: u.Reason})
@@ -81,30 +81,33 @@ func (l *ledger) apply(n event.Normalized, w *writes) {
 	before, after := l.now, l.now.after(n)
 	l.now = after
 	document := cmp.Or(after.row.Document, before.row.Document)
-	successors := successors(before, after)
-	announce := func(row facts.Row, previous *fact.Value, cause event.Cause) {
-		w.factEvents = append(w.factEvents, w.partitions.Fact(event.Fact{
-			Statement: fact.Statement{Fact: row.Fact, ID: row.ID, Record: n.Record, Document: document},
-			IssueKey:  row.Issue().Key(), Revision: row.Revision(row.ID), Previous: previous, Cause: cause, Successors: successors[row.ID],
-		}))
+	announce := func(row *facts.Row, change event.Fact) {
+		change.Statement = fact.Statement{Fact: row.Fact, ID: row.ID, Record: n.Record, Document: document}
+		change.IssueKey, change.Revision = row.Issue().Key(), row.Revision(row.ID)
+		e := w.partitions.FactIn(w.buffer[:0], &change)
+		w.events.Append(topology.Facts, e)
+		w.buffer = e.Data
+		w.changedFacts++
 	}
 
-	for _, id := range sortedIDs(after.facts) {
-		switch old, existed := before.facts[id]; {
-		case !existed:
-			announce(after.facts[id], nil, "")
-		case old.Value != after.facts[id].Value:
-			announce(after.facts[id], &old.Value, "")
-			w.facts.Archive(facts.Past{Row: old, Until: n.Observation})
+	// A claim set is in order of product and vulnerability, so a linkset's events stay together.
+	for i := range after.facts.rows {
+		row := &after.facts.rows[i]
+		switch old := before.facts.find(row.ID); {
+		case old == nil:
+			announce(row, event.Fact{})
+		case old.Value != row.Value:
+			announce(row, event.Fact{Previous: &old.Value})
+			w.facts.Archive(facts.Past{Row: *old, Until: n.Observation})
 		default:
 			w.unchangedFacts++
 		}
 	}
-	for _, id := range sortedIDs(before.facts) {
-		if _, kept := after.facts[id]; !kept {
-			announce(before.facts[id], nil, after.cause())
-			w.facts.Archive(facts.Past{Row: before.facts[id], Until: n.Observation, Tombstoned: true})
-		}
+	ended := before.facts.without(after.facts)
+	successors := successors(ended, before, after)
+	for _, row := range ended {
+		announce(row, event.Fact{Cause: after.cause(), Successors: successors[row.ID]})
+		w.facts.Archive(facts.Past{Row: *row, Until: n.Observation, Tombstoned: true})
 	}
 
 	if !before.row.Document.IsZero() && before.row.Document != after.row.Document {
@@ -116,11 +119,11 @@ func (l *ledger) apply(n event.Normalized, w *writes) {
 		if after.row.Document.IsZero() {
 			change.Advisory, change.Removed = before.row.Advisory, true
 		}
-		w.advisoryEvents = append(w.advisoryEvents, w.partitions.Advisory(change))
+		w.events.Append(topology.Advisories, w.partitions.Advisory(change))
 	}
 	for _, change := range exploitChanges(before, after) {
 		change.Record, change.Document = n.Record, document
-		w.advisoryEvents = append(w.advisoryEvents, w.partitions.Exploit(change))
+		w.events.Append(topology.Advisories, w.partitions.Exploit(change))
 	}
 }
 
@@ -137,17 +140,16 @@ func (s state) cause() event.Cause {
 
 // settle writes the difference between the stored state and the present one.
 func (l *ledger) settle(w *writes) {
-	same := func(a, b facts.Row) bool { return a.Since == b.Since && a.Value == b.Value }
-	for id, old := range l.stored.facts {
-		if !same(old, l.now.facts[id]) {
-			w.facts.Delete(old)
+	replaced := func(from, by *factSet, write func(*facts.Row)) {
+		for i := range from.rows {
+			row := &from.rows[i]
+			if other := by.find(row.ID); other == nil || other.Since != row.Since || other.Value != row.Value {
+				write(row)
+			}
 		}
 	}
-	for id, row := range l.now.facts {
-		if !same(row, l.stored.facts[id]) {
-			w.facts.Insert(row)
-		}
-	}
+	replaced(l.stored.facts, l.now.facts, w.facts.Delete)
+	replaced(l.now.facts, l.stored.facts, w.facts.Insert)
 	record := l.now.row.Record
 	w.advisories.Replace(l.stored.row, l.now.row, w.partitions.Of(record.String()))
 	if !slices.Equal(l.stored.scores, l.now.scores) {
@@ -156,8 +158,4 @@ func (l *ledger) settle(w *writes) {
 	if !slices.Equal(l.stored.refusals, l.now.refusals) {
 		w.advisories.ReplaceRefusals(record.Row, l.now.refusals)
 	}
-}
-
-func sortedIDs(rows map[canonical.Digest]facts.Row) []canonical.Digest {
-	return slices.SortedFunc(maps.Keys(rows), canonical.Digest.Compare)
 }

@@ -37,16 +37,20 @@ var rederived = []likeness{
 
 // successors returns, for the facts that end between two states, the new facts
 // that say the same under another id.
-func successors(before, after state) map[canonical.Digest][]canonical.Digest {
-	ended, begun := onlyIn(before, after), onlyIn(after, before)
-	if len(ended) == 0 || len(begun) == 0 {
+func successors(ended []*facts.Row, before, after state) map[canonical.Digest][]canonical.Digest {
+	if len(ended) == 0 {
+		return nil
+	}
+	begun := after.facts.without(before.facts)
+	if len(begun) == 0 {
 		return nil
 	}
 	found := map[canonical.Digest][]canonical.Digest{}
-	pair := func(ended []facts.Row, alike likeness) {
-		key := func(r facts.Row) canonical.Digest {
-			alike(&r.Subject)
-			return canonical.Hash(r.Subject)
+	pair := func(ended []*facts.Row, alike likeness) {
+		key := func(r *facts.Row) canonical.Digest {
+			subject := r.Subject
+			alike(&subject)
+			return canonical.Hash(subject)
 		}
 		candidates := map[canonical.Digest][]canonical.Digest{}
 		for _, r := range begun {
@@ -70,7 +74,7 @@ func successors(before, after state) map[canonical.Digest][]canonical.Digest {
 	// In a new document, a like statement on another product or vulnerability is
 	// another statement, unless the record has only found a better name, such as a CVE.
 	pair(ended, butVersions)
-	renamed := slices.DeleteFunc(ended, func(r facts.Row) bool {
+	renamed := slices.DeleteFunc(slices.Clone(ended), func(r *facts.Row) bool {
 		return r.Vulnerability != after.row.Record.ID && !slices.Contains(after.row.Advisory.Aliases, r.Vulnerability) ||
 			slices.Contains(after.row.Advisory.Vulnerabilities, r.Vulnerability)
 	})
@@ -79,18 +83,4 @@ func successors(before, after state) map[canonical.Digest][]canonical.Digest {
 		pair(renamed, func(s *fact.Subject) { butVulnerability(s); butVersions(s) })
 	}
 	return found
-}
-
-// onlyIn returns, in order of id, the facts that the other state lacks.
-func onlyIn(s, other state) (rows []facts.Row) {
-	if len(other.facts) == 0 {
-		return nil // nothing could be paired with them, and a first load is spared the work
-	}
-	for id, row := range s.facts {
-		if _, shared := other.facts[id]; !shared {
-			rows = append(rows, row)
-		}
-	}
-	slices.SortFunc(rows, func(a, b facts.Row) int { return a.ID.Compare(b.ID) })
-	return rows
 }

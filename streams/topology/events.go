@@ -24,22 +24,30 @@ func (n Partitions) Normalized(data event.Normalizations, claimBytes int) stream
 }
 
 // Fact returns the event of Facts: a tombstone if data has a cause.
-func (n Partitions) Fact(data event.Fact) streams.Event {
+func (n Partitions) Fact(data event.Fact) streams.Event { return n.FactIn(nil, &data) }
+
+// FactIn is Fact with the event's data appended to a buffer.
+func (n Partitions) FactIn(buffer []byte, data *event.Fact) streams.Event {
 	eventType := event.FactUpserted
 	if data.Cause != "" {
 		eventType = event.FactTombstoned
 	}
-	e := n.route(Facts, data.Product.Type(), data.Vulnerability, eventType, canonical.Encode(data))
+	e := n.route(Facts, data.Product.Type(), data.Vulnerability, eventType, event.AppendFact(buffer, data))
 	e.About = data.Vulnerability
 	return e
 }
 
 // Consensus returns the event of Consensus, cut to fit if it must be.
-func (n Partitions) Consensus(data event.Consensus) streams.Event {
-	encoded := fitted(data, func(data *event.Consensus) {
+func (n Partitions) Consensus(data event.Consensus) streams.Event { return n.ConsensusIn(nil, data) }
+
+// ConsensusIn is Consensus with the event's data appended to a buffer.
+func (n Partitions) ConsensusIn(buffer []byte, data event.Consensus) streams.Event {
+	encoded := event.AppendConsensus(buffer, &data)
+	for len(encoded) > streams.MaxEventBytes {
 		data.Before, data.After, data.Records = halved(data.Before), halved(data.After), half(data.Records)
 		data.Truncated = true
-	})
+		encoded = event.AppendConsensus(buffer, &data)
+	}
 	e := n.route(Consensus, data.Product.Type(), data.Vulnerability, event.ConsensusChanged, encoded)
 	e.About = data.Vulnerability
 	return e

@@ -57,12 +57,17 @@ func (n Partitions) route(s streams.Stream, kind, key, eventType string, data []
 // version that this program reads. The others are skipped, and counted in a
 // warning to the context's logger.
 func Decode[T any](ctx context.Context, batch []streams.Event, types ...string) ([]T, error) {
+	return DecodeWith(ctx, batch, canonical.Decode[T], types...)
+}
+
+// DecodeWith is Decode with a decoder of the caller's.
+func DecodeWith[T any](ctx context.Context, batch []streams.Event, decode func([]byte) (T, error), types ...string) ([]T, error) {
 	decoded := make([]T, 0, len(batch))
 	for _, e := range batch {
 		if e.Version != event.Version || !slices.Contains(types, e.Type) {
 			continue
 		}
-		data, err := canonical.Decode[T](e.Data)
+		data, err := decode(e.Data)
 		if err != nil {
 			return nil, fmt.Errorf("decode %s at %s: %w", e.Stream, e.Position, err)
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // comfortableBytes is the memory that the process may use before it collects more eagerly.
-const comfortableBytes = 320 << 20
+const comfortableBytes = 384 << 20
 
 // tuneCollector trades some memory for speed: batches make much short-lived
 // garbage over a small live heap. GOGC and GOMEMLIMIT still have the last word.

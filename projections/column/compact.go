@@ -1,0 +1,102 @@
+package column
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/vulnstream/vulnstream/schema/decimal"
+)
+
+// Writer puts values one after another in a bytea, with no names: numbers as
+// varints, and strings and lists after their lengths.
+type Writer []byte
+
+// Uint adds a number.
+func (w Writer) Uint(n uint64) Writer { return binary.AppendUvarint(w, n) }
+
+// Count adds the length of a list.
+func (w Writer) Count(n int) Writer { return w.Uint(uint64(n)) }
+
+// Text adds strings.
+func (w Writer) Text(values ...string) Writer {
+	for _, v := range values {
+		w = append(w.Count(len(v)), v...)
+	}
+	return w
+}
+
+// Texts adds a list of strings.
+func (w Writer) Texts(values []string) Writer { return w.Count(len(values)).Text(values...) }
+
+// Reader reads what a Writer wrote. Its strings share one allocation. After a
+// fault it returns zero values, and Close reports it.
+type Reader struct {
+	rest   string
+	broken bool
+}
+
+// NewReader copies data.
+func NewReader(data []byte) Reader { return Reader{rest: string(data)} }
+
+func (r *Reader) fail() { r.rest, r.broken = "", true }
+
+// Uint reads a number.
+func (r *Reader) Uint() uint64 {
+	n, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
+	if size <= 0 {
+		r.fail()
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+// Count reads the length of a list, which is never more than the bytes that are left.
+func (r *Reader) Count() int {
+	n := r.Uint()
+	if n > uint64(len(r.rest)) {
+		r.fail()
+		return 0
+	}
+	return int(n)
+}
+
+// Text reads a string.
+func (r *Reader) Text() (text string) {
+	n := r.Count()
+	text, r.rest = r.rest[:n], r.rest[n:]
+	return text
+}
+
+// Texts reads a list of strings.
+func (r *Reader) Texts() []string { return ReadList(r, r.Text) }
+
+// Decimal reads a number that was added as its text.
+func (r *Reader) Decimal() (d decimal.Decimal) {
+	if text := r.Text(); text != "" {
+		var err error
+		if d, err = decimal.Parse(text); err != nil {
+			r.fail()
+		}
+	}
+	return d
+}
+
+// ReadList reads a list, each of its items with read. An empty one is nil.
+func ReadList[T any](r *Reader, read func() T) (list []T) {
+	if n := r.Count(); n > 0 {
+		list = make([]T, n)
+		for i := range list {
+			list[i] = read()
+		}
+	}
+	return list
+}
+
+// Close returns an error unless exactly all the data was read.
+func (r *Reader) Close() error {
+	if r.broken || r.rest != "" {
+		return errors.New("the stored bytes are damaged")
+	}
+	return nil
+}
