@@ -96,6 +96,7 @@ type generation struct {
 	held lease.Held
 	// bulk is set once the pass has shown itself to be a large one.
 	bulk bool
+	pace pace
 	// broken is a failure of the hub's own, which no connector may pass over.
 	broken error
 }

@@ -4,21 +4,15 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/vulnstream/vulnstream/pipeline"
 	"github.com/vulnstream/vulnstream/pipeline/crashpoint"
 	"github.com/vulnstream/vulnstream/pipeline/meter"
 	"github.com/vulnstream/vulnstream/pipeline/outbox"
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/schema/record"
 )
-
-// maxBacklog is how old the oldest event downstream may be before a bulk load
-// pauses, so that a small, urgent pass never queues behind millions of events.
-const maxBacklog = 2 * time.Second
 
 // urgentRecords is how much news a pass may write at once before it counts as a bulk load.
 const urgentRecords = 1000
@@ -41,17 +35,35 @@ func (p *part) observe(ctx context.Context) error {
 		if err != nil || len(news) == 0 {
 			return err
 		}
+		return p.offer(ctx, news)
+	})
+}
+
+// offer writes the news in pieces, and in a bulk load waits for the later stages before each.
+func (p *part) offer(ctx context.Context, news []finding) error {
+	for len(news) > 0 {
+		count := 0
+		for size := 0; count < len(news) && size < 2*p.Limits.Bytes; count++ {
+			// Records that share a document count it once.
+			if count == 0 || news[count].entry.Document != news[count-1].entry.Document {
+				size += news[count].entry.Size
+			}
+		}
 		if p.bulk {
 			if err := p.yield(ctx); err != nil {
 				return err
 			}
 		}
-		p.bulk = p.bulk || len(news) >= min(p.Limits.Events, urgentRecords)
+		p.bulk = p.bulk || count < len(news) || count >= min(p.Limits.Events, urgentRecords)
 		crashpoint.Reach(p.held.Job(), crashpoint.Prepared)
-		return admitted(ctx, p.Gate, news, func(g *growth, f finding) { g.add(f.entry.Document, f.entry.Size) }, func(news []finding) error {
+		if err := admitted(ctx, p.Gate, news[:count], func(g *growth, f finding) { g.add(f.entry.Document, f.entry.Size) }, func(news []finding) error {
 			return p.Commit(ctx, p.held, func(ctx context.Context, tx pgx.Tx, out *outbox.Batch) error { return p.note(ctx, tx, out, news) })
-		})
-	})
+		}); err != nil {
+			return err
+		}
+		news = news[count:]
+	}
+	return nil
 }
 
 // finding is what there is to write about one record.
@@ -160,21 +172,4 @@ func (s Stage) Observe(ctx context.Context, tx pgx.Tx, out *outbox.Batch, genera
 	}
 	s.announce(out, entries)
 	return s.Gate.Reserve(ctx, tx, growthOf(entries))
-}
-
-// yield waits while the stages downstream are more than maxBacklog behind.
-func (g *generation) yield(ctx context.Context) error {
-	start := time.Now()
-	return pipeline.Poll(ctx, func() (bool, error) {
-		lags, err := pipeline.Lags(ctx, g.Pool)
-		behind := slices.ContainsFunc(lags, func(lag pipeline.Lag) bool {
-			return lag.Age > maxBacklog && slices.Contains(g.Downstream, lag.Stage)
-		})
-		if behind {
-			g.WaitedSeconds += time.Since(start).Seconds()
-			meter.From(ctx).Waited(g.Source, time.Since(start))
-			start = time.Now()
-		}
-		return !behind, err
-	})
 }
