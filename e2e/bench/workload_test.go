@@ -38,12 +38,19 @@ func (l loaded) hub(b *testing.B) *hubtest.Hub {
 	return hub
 }
 
-// privateDatabase connects to the PostgreSQL in a data folder, which runs until the benchmark ends.
-func privateDatabase(b *testing.B, data string) *pgxpool.Pool {
+// openPrivate connects to the PostgreSQL in a data folder, which runs until it is released.
+func openPrivate(b *testing.B, data string) (db *pgxpool.Pool, release func()) {
 	cluster, err := private.Open(b.Context(), filepath.Join(data, "postgres"), nil)
 	Must(b, err)
-	b.Cleanup(func() { Must(b, cluster.Close()) })
-	return Connect(b, cluster.URL("vulnstream"))
+	db = Connect(b, cluster.URL("vulnstream"))
+	return db, func() { db.Close(); Must(b, cluster.Close()) }
+}
+
+// privateDatabase is openPrivate until the benchmark ends.
+func privateDatabase(b *testing.B, data string) *pgxpool.Pool {
+	db, release := openPrivate(b, data)
+	b.Cleanup(release)
+	return db
 }
 
 // BenchmarkWorkload generates a workload, loads it, and measures the hub that results.
@@ -62,12 +69,12 @@ func BenchmarkWorkload(b *testing.B) {
 	Must(b, err)
 	b.Logf("%+v", l.Shape)
 
-	start := time.Now()
-	l.hub(b).Do("ingest", "osv", l.feed)
-	l.took = time.Since(start)
+	first := l.load(b)
+	l.took = first.took
 
-	b.Run("load", func(b *testing.B) { b.ReportMetric(float64(l.Facts)/l.took.Seconds(), "facts/s") })
+	b.Run("load", func(b *testing.B) { l.report(b, first) })
 	b.Run("size", l.size)
+	b.Run("floor", l.floor)
 	b.Run("lookups", l.lookups)
 	b.Run("match", l.match)
 	b.Run("idle", l.idle)

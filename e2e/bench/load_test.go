@@ -1,0 +1,67 @@
+package bench_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/vulnstream/vulnstream/e2e/internal/hubtest"
+	"github.com/vulnstream/vulnstream/pipeline"
+	. "github.com/vulnstream/vulnstream/pipeline/pipelinetest"
+)
+
+// largeFacts is the size above which a load prunes as it goes, and so leaves no events to make a floor of.
+const largeFacts = 3_000_000
+
+// firstLoad is what a load cost.
+type firstLoad struct {
+	took    time.Duration
+	peakMiB int
+}
+
+// load takes the files to lag 0, from an empty folder.
+func (l loaded) load(b *testing.B) firstLoad {
+	if l.Facts > largeFacts {
+		return l.loadPruning(b)
+	}
+	start := time.Now()
+	cmd := l.hub(b).Command("ingest", "osv", l.feed)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, output)
+	}
+	return firstLoad{took: time.Since(start), peakMiB: hubtest.PeakMiB(cmd)}
+}
+
+// loadPruning has a running hub read the files, since only that prunes.
+func (l loaded) loadPruning(b *testing.B) firstLoad {
+	start := time.Now()
+	up := l.hub(b).Serve("up", "--nats-listen=127.0.0.1:0", "--publish-every=0", "--keep-events=0", "--watch=osv="+l.feed, "--watch-every=24h").Process
+	db, release := openPrivate(b, l.data)
+	defer release()
+	for tick := time.Tick(250 * time.Millisecond); ; <-tick {
+		if up.Ended() {
+			b.Fatal("the hub ended during the load")
+		}
+		if Value[bool](b, db, `SELECT EXISTS (SELECT FROM generations WHERE state <> 'running')`) {
+			lags, err := pipeline.Lags(b.Context(), db)
+			if Must(b, err); !slices.ContainsFunc(lags, func(lag pipeline.Lag) bool { return lag.Events > 0 }) {
+				break
+			}
+		}
+	}
+	took := time.Since(start)
+	up.Stop()
+	return firstLoad{took: took, peakMiB: up.PeakMiB()}
+}
+
+// report checks that the hub holds the workload, and says what that took.
+func (l loaded) report(b *testing.B, first firstLoad) {
+	db := privateDatabase(b, l.data)
+	if facts, linksets := Value[int](b, db, `SELECT count(*) FROM facts`), Value[int](b, db, `SELECT count(*) FROM linksets`); facts != l.Facts || linksets != l.Linksets {
+		b.Fatalf("the hub has %d facts and %d linksets, and the workload %d and %d", facts, linksets, l.Facts, l.Linksets)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(first.took.Seconds(), "s")
+	b.ReportMetric(float64(l.Facts)/first.took.Seconds(), "facts/s")
+	b.ReportMetric(float64(first.peakMiB), "peak-MiB")
+}
