@@ -135,7 +135,7 @@ func TestAHistoryHorizon(t *testing.T) {
 	}
 
 	// A pass that is running may be about to observe any document.
-	documents := count("documents")
+	documents, readings := count("documents"), count("readings")
 	Exec(t, hub.DB, `
 		INSERT INTO generations (source, origin) VALUES ('osv:shared', 'file');
 		INSERT INTO workers VALUES ('w', 'connector/osv:shared', 'test', false, now(), now() + interval '1 hour');
@@ -143,6 +143,9 @@ func TestAHistoryHorizon(t *testing.T) {
 	Eventually(t, "the observations are pruned", func() bool { return strings.Contains(hub.Do("prune", "--keep-history=48h"), "osv:shared is running") })
 	if count("observations") == observations || count("documents") != documents {
 		t.Fatal("observations must go beside a running pass, and documents must not")
+	}
+	if readings == 0 || count("readings") > 0 {
+		t.Errorf("of %d readings of files, %d outlived the history that they rest on", readings, count("readings"))
 	}
 	Exec(t, hub.DB, `DELETE FROM workers WHERE id = 'w'`)
 	Eventually(t, "the documents are pruned", func() bool { hub.Do("prune", "--keep-history=48h"); return count("documents") < documents })

@@ -81,4 +81,5 @@ func BenchmarkWorkload(b *testing.B) {
 	b.Run("publish", l.publish)
 	b.Run("latency", l.latency) // it adds to the hub
 	b.Run("rebuild", l.rebuild) // last
+	b.Run("again", l.again)
 }

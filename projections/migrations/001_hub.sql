@@ -115,6 +115,16 @@ CREATE TABLE feed_entries (
 );
 CREATE INDEX ON feed_entries (source, id);
 
+-- What reading some files again would find, while their bytes and the source's observations stay as they are.
+CREATE TABLE readings (
+    source     text,
+    input      bytea,
+    content    bytea NOT NULL,
+    generation bigint NOT NULL,
+    found      bytea NOT NULL, -- JSON
+    PRIMARY KEY (source, input)
+);
+
 CREATE TABLE schedules (
     source   text PRIMARY KEY,
     every    interval NOT NULL,

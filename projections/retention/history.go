@@ -180,6 +180,7 @@ func (c cuts) apply(ctx context.Context, tx pgx.Tx, horizon time.Time) (gone Del
 		*step.count += tag.RowsAffected()
 	}
 	_, err = tx.Exec(ctx, `
+		WITH forgotten AS (DELETE FROM readings) -- they rest on the copies that were passed over
 		INSERT INTO history_horizon AS old (at) VALUES ($1) ON CONFLICT (only_row) DO UPDATE SET at = greatest(old.at, $1)`, horizon)
 	return gone, err
 }

@@ -47,7 +47,7 @@ var Transient = []string{
 	// These start again with the new epochs.
 	"streams", "outbox", "horizons", "checkpoints", "consumers", "workers", "leases",
 	// These describe files that a backup does not hold.
-	"publications", "publication_requests", "written_sections",
+	"publications", "publication_requests", "written_sections", "readings",
 	// These are rendered again from the derived tables.
 	"mirror_edition", "mirror_records",
 }

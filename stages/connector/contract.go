@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/formats"
 )
 
@@ -68,6 +69,19 @@ type Part interface {
 	// Complete declares that the records put or listed are all that their scopes
 	// hold, so that the others are removed. A complete part with none fails.
 	Complete()
+}
+
+// Repeatable is a Part that can tell when its input is as it last was. It serves
+// a pass that has no other part, and uses no cursor, stamp or Within.
+type Repeatable interface {
+	Part
+	// Repeat comes before any Put, and after any Complete. If the input was last read with
+	// that digest, and reading it again could change no record, the part ends as that
+	// reading would and must be given nothing. digest is called only if it could match.
+	Repeat(input []string, digest func() canonical.Digest) (skipped int, repeated bool, err error)
+	// Read ends a part that was not repeated, with the digest of the very bytes that
+	// were read, or zero, and how many files were skipped.
+	Read(content canonical.Digest, skipped int)
 }
 
 // Entry is a file of a feed.

@@ -109,6 +109,7 @@ func (p *part) consider(ctx context.Context, records [][]documents.Sighting) ([]
 			effect, f.observe = record.Consider(histories[row], f.entry.Observation)
 		}
 		p.count(f.entry.Record.Ref, effect)
+		p.foresee(histories[row], f, effect)
 		p.PassedOver += len(copies) - 1
 		f.losers = slices.DeleteFunc(copies[1:], func(loser documents.Sighting) bool {
 			return defeats[documents.Defeat{Row: row, Loser: loser.Document, Winner: best.Document}]

@@ -26,6 +26,7 @@ type part struct {
 	sightings *documents.Sightings
 	storer    *storer
 	named     []documents.Scope
+	again     repetition
 
 	copies int
 	// anonymous counts unreadable files that could have been any record.
@@ -68,6 +69,9 @@ func (p *part) run(ctx context.Context, read func(Part) error) error {
 	if unread != nil {
 		p.Fail(unread)
 	}
+	if p.again.repeated {
+		return p.repeat(ctx)
+	}
 	return p.settle(ctx)
 }
 
@@ -97,6 +101,11 @@ func (p *part) settle(ctx context.Context) error {
 	if err != nil || p.failed {
 		return err
 	}
+	return p.conclude(ctx, scopes, withheld)
+}
+
+// conclude records that the scopes were read to the end.
+func (p *part) conclude(ctx context.Context, scopes []documents.Scope, withheld bool) error {
 	return p.write(ctx, func(tx pgx.Tx) error {
 		if err := documents.CloseScopes(ctx, tx, p.Source, p.named, p.Origin, false); err != nil {
 			return err
@@ -110,8 +119,8 @@ func (p *part) settle(ctx context.Context) error {
 				return err
 			}
 		}
-		if p.advanced == nil {
-			return nil
+		if err := p.remember(ctx, tx, scopes); err != nil || p.advanced == nil {
+			return err
 		}
 		return feeds.SaveCursor(ctx, tx, p.Source, p.name, *p.advanced, p.from == "")
 	})

@@ -125,7 +125,7 @@ func (h *Hub) database(ctx context.Context) (poolConfig *pgxpool.Config, alone b
 	if err != nil {
 		return nil, false, err
 	}
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+	if h.unborn() {
 		h.Log.Info("creating a new, empty hub", "data", h.Config.Data)
 	}
 	cluster, err := private.Open(ctx, dir, h.Log.Named("postgres"))
@@ -135,6 +135,12 @@ func (h *Hub) database(ctx context.Context) (poolConfig *pgxpool.Config, alone b
 	h.closers = append(h.closers, cluster.Close)
 	poolConfig, err = cluster.Config(ctx, "vulnstream")
 	return poolConfig, cluster.Alone(), err
+}
+
+// unborn reports whether Open would create the private database.
+func (h *Hub) unborn() bool {
+	_, err := os.Stat(filepath.Join(h.Config.Data, "postgres"))
+	return h.Config.PostgresURL == "" && errors.Is(err, fs.ErrNotExist)
 }
 
 func (h *Hub) folder(name string) (string, error) {

@@ -67,8 +67,11 @@ func (h *Hub) Ingest(ctx context.Context, load Load) (Summary, error) {
 	defer cancel()
 	var skipped int
 	paths := h.files(load)
-	paths.Skipped = func(string) { skipped++ }
-	pass := h.pass(load, paths.Start(ctx))
+	paths.Skipped = func(files int) { skipped = files }
+	pass := h.pass(load, paths)
+	if h.unborn() { // any other hub may know the files without unpacking them
+		pass.Connector = paths.Start(ctx)
+	}
 
 	if err := h.Open(ctx); err != nil {
 		return Summary{}, err

@@ -13,6 +13,8 @@ import (
 	"context"
 	"io"
 	"iter"
+
+	"github.com/vulnstream/vulnstream/schema/canonical"
 )
 
 // File is one regular file, decompressed.
@@ -41,6 +43,10 @@ type Walker struct {
 	// read. A pipe's bytes join total as they arrive.
 	Progress func(done, total int64)
 
+	// Digested, if set, is given a digest of the names and bytes that the walk read, at its end.
+	// Walks with equal digests yield the same. It is zero after a failure, or if a path is a pipe.
+	Digested func(canonical.Digest)
+
 	// TempDir holds a zip that arrives inside a stream, as an unlinked file.
 	// The default is os.TempDir.
 	TempDir string
@@ -68,6 +74,10 @@ func Check(paths []string) error {
 func (w Walker) Walk(ctx context.Context, paths []string) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
 		run := &walk{Walker: w, ctx: ctx, yield: yield}
+		if w.Digested != nil {
+			run.ledger = newLedger()
+			defer func() { w.Digested(run.digest()) }()
+		}
 		run.readAll(run.list(paths))
 		if ctx.Err() != nil {
 			run.emit(File{}, context.Cause(ctx))

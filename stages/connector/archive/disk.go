@@ -95,7 +95,9 @@ func (l *listing) add(file diskFile) {
 	case info.Mode().IsRegular():
 		file.size, file.regular = info.Size(), true
 		l.files = append(l.files, file)
+		l.ledger.note("listed", file)
 	case file.named:
+		l.ledger.spoil()
 		l.files = append(l.files, file)
 	case l.wants(file.name):
 		l.report(errorf(file.name, "not a regular file; a pipe is read only when it is named directly"))
@@ -122,6 +124,7 @@ func (l *listing) addFolder(folder diskFile) {
 		case isHidden(entry.Name()):
 			if entry.Type().IsRegular() {
 				l.skip(file.name)
+				l.ledger.note("hidden", file)
 			}
 		case entry.Type() == fs.ModeSymlink:
 			file.realPath = resolve(file.realPath)
@@ -140,6 +143,8 @@ type input struct {
 	unpacked int64  // what has been charged to its budget
 	refusal  *Error // the limit that it has passed, if any
 	unwanted bool   // it is a single file, and was skipped for its name
+	unread   bool   // and is not compressed, so its bytes decide nothing more
+	hashed   bool   // the ledger has seen all of it
 }
 
 func (w *walk) readAll(files []diskFile) {
@@ -174,7 +179,17 @@ func (w *walk) readInput() *Error {
 	}
 	w.input.file = file
 	root := part{name: w.input.name, contentName: w.input.name}
-	return w.open(root, &stream{walk: w, name: root.name, source: &diskReader{walk: w}})
+	var content io.Reader = &diskReader{walk: w}
+	if w.ledger != nil && !w.ledger.void {
+		w.ledger.file.Reset()
+		content = io.TeeReader(content, w.ledger.file)
+	}
+	source := &stream{walk: w, name: root.name, source: content}
+	failure := w.open(root, source)
+	if failure == nil {
+		w.enter(source)
+	}
+	return failure
 }
 
 // reach records that the current input has been read up to position.

@@ -12,7 +12,9 @@ type walk struct {
 	Walker
 	ctx     context.Context
 	yield   func(File, error) bool
-	stopped bool // the caller has left its loop
+	stopped bool    // the caller has left its loop
+	ledger  *ledger // nil if no digest is wanted
+	packed  bool    // only the digest is wanted, so archives are left packed
 
 	done, total int64
 	input       input
@@ -38,6 +40,8 @@ func (w *walk) open(p part, source *stream) *Error {
 	switch {
 	case format == kindPlain:
 		return w.openPlain(p, head, content, source)
+	case w.packed:
+		return nil
 	case format == kind7z, format == kindRar:
 		return errorf(p.name, "%s archives are not supported; unpack it first", format)
 	case p.depth == MaxDepth:
@@ -63,7 +67,7 @@ func (w *walk) openPlain(p part, head []byte, content *bufio.Reader, source *str
 	case wanted:
 		w.emit(File{Name: p.contentName, Reader: content}, nil)
 	default:
-		w.input.unwanted = !p.archived
+		w.input.unwanted, w.input.unread = !p.archived, p.depth == 0
 		w.skip(p.contentName)
 	}
 	if p.depth > 0 {
@@ -98,6 +102,7 @@ func (w *walk) report(failure *Error) {
 	}
 	if failure != nil && !failure.reported && w.ctx.Err() == nil {
 		failure.reported = true
+		w.ledger.spoil()
 		w.emit(File{}, failure)
 	}
 }

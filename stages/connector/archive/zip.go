@@ -21,7 +21,7 @@ const (
 // copy, since its directory is at its end.
 func (w *walk) openZip(p part, content *bufio.Reader) *Error {
 	if p.depth == 0 && w.input.regular {
-		return w.readZip(p, w.input.file, w.input.size)
+		return w.steadily(func() *Error { return w.readZip(p, w.input.file, w.input.size) })
 	}
 	spool, err := os.CreateTemp(w.TempDir, "vulnstream-*.zip")
 	if err != nil {

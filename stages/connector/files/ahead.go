@@ -7,7 +7,9 @@ import (
 	"github.com/sourcegraph/conc/panics"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/stages/connector"
+	"github.com/vulnstream/vulnstream/stages/connector/archive"
 )
 
 // How far the reading may get ahead of the pass.
@@ -18,11 +20,13 @@ const (
 
 // reading is one reading of the paths, under way.
 type reading struct {
-	complete bool
-	items    chan *item
-	room     *semaphore.Weighted
-	// cut is why the reading ended early. It is set before items is closed.
-	cut error
+	items chan *item
+	room  *semaphore.Weighted
+
+	// These are set before items is closed. cut is why the reading ended early.
+	cut     error
+	digest  canonical.Digest
+	skipped int
 }
 
 type item struct {
@@ -32,14 +36,32 @@ type item struct {
 
 func (i *item) weight() int64 { return int64(min(len(i.copy.Document), aheadBytes)) }
 
-// Start begins to read at once, so that files are unpacked while the database
-// starts. The result serves one pass. The caller must end ctx when it is done with it.
+// Start begins to read at once, so that files are unpacked while a new hub's database
+// is made. The result serves one pass. The caller must end ctx when it is done with it.
 func (c Connector) Start(ctx context.Context) connector.Connector {
-	r := &reading{complete: c.Complete, items: make(chan *item, aheadCopies), room: semaphore.NewWeighted(aheadBytes)}
+	return started{c, c.start(ctx)}
+}
+
+type started struct {
+	Connector
+	reading *reading
+}
+
+// Sync implements connector.Connector.
+func (s started) Sync(ctx context.Context, to connector.Sink) error {
+	return s.sync(ctx, to, func() *reading { return s.reading })
+}
+
+func (c Connector) start(ctx context.Context) *reading {
+	r := &reading{items: make(chan *item, aheadCopies), room: semaphore.NewWeighted(aheadBytes)}
+	walker := archive.Walker{
+		Wants: c.Format.Reads, Progress: c.Progress,
+		Skipped: func(string) { r.skipped++ }, Digested: func(d canonical.Digest) { r.digest = d },
+	}
 	go func() {
 		defer close(r.items)
 		fault := panics.Try(func() {
-			c.read(ctx, func(found connector.Copy, failure error) bool {
+			c.read(ctx, walker, func(found connector.Copy, failure error) bool {
 				next := &item{found, failure}
 				if r.room.Acquire(ctx, next.weight()) != nil {
 					return false
@@ -57,28 +79,22 @@ func (c Connector) Start(ctx context.Context) connector.Connector {
 	return r
 }
 
-// Sync implements connector.Connector. The paths are one part, so that a record
-// is observed once however many of them hold it.
-func (r *reading) Sync(ctx context.Context, to connector.Sink) error {
-	return to.Part("", func(part connector.Part) error {
-		if r.complete {
-			part.Complete()
-		}
-		for {
-			select {
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			case next, more := <-r.items:
-				if !more {
-					return r.cut
-				}
-				if next.failure != nil {
-					part.Fail(next.failure)
-				} else if err := part.Put(next.copy); err != nil {
-					return err
-				}
-				r.room.Release(next.weight())
+// fill puts all that is read into the part.
+func (r *reading) fill(ctx context.Context, part connector.Part) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case next, more := <-r.items:
+			if !more {
+				return r.cut
 			}
+			if next.failure != nil {
+				part.Fail(next.failure)
+			} else if err := part.Put(next.copy); err != nil {
+				return err
+			}
+			r.room.Release(next.weight())
 		}
-	})
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/formats"
 	"github.com/vulnstream/vulnstream/schema/formats/upstream"
 	"github.com/vulnstream/vulnstream/schema/vex"
@@ -24,8 +25,9 @@ type Connector struct {
 	Paths  []string
 	// Complete says that the paths hold all the records of their scopes.
 	Complete bool
-	// Skipped and Progress, if set, are as in archive.Walker.
-	Skipped  func(name string)
+	// Skipped, if set, is told how many files were not the format's.
+	Skipped func(files int)
+	// Progress, if set, is as in archive.Walker.
 	Progress func(done, total int64)
 }
 
@@ -36,12 +38,35 @@ const headBytes = 32 << 10
 func (c Connector) Sync(ctx context.Context, to connector.Sink) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return c.Start(ctx).Sync(ctx, to)
+	return c.sync(ctx, to, func() *reading { return c.start(ctx) })
+}
+
+// sync makes the paths one part, so that a record is observed once however many of them hold it.
+func (c Connector) sync(ctx context.Context, to connector.Sink, begin func() *reading) error {
+	return to.Part("", func(p connector.Part) error {
+		part := p.(connector.Repeatable)
+		if c.Complete {
+			part.Complete()
+		}
+		skipped, repeated, err := part.Repeat(c.Paths, func() canonical.Digest {
+			return archive.Walker{Wants: c.Format.Reads}.Digest(ctx, c.Paths)
+		})
+		if err == nil && !repeated {
+			r := begin()
+			if err = r.fill(ctx, part); err == nil {
+				skipped = r.skipped
+				part.Read(r.digest, skipped)
+			}
+		}
+		if c.Skipped != nil {
+			c.Skipped(skipped)
+		}
+		return err
+	})
 }
 
 // read passes on each copy, and each failure as an error.
-func (c Connector) read(ctx context.Context, yield func(connector.Copy, error) bool) {
-	walker := archive.Walker{Wants: c.Format.Reads, Skipped: c.Skipped, Progress: c.Progress}
+func (c Connector) read(ctx context.Context, walker archive.Walker, yield func(connector.Copy, error) bool) {
 	content := bufio.NewReaderSize(nil, headBytes)
 	var head []byte
 	var explained bool
