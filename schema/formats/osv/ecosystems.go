@@ -111,6 +111,21 @@ type target struct {
 	known bool
 }
 
+// These take the name of a distribution's ecosystem.
+var (
+	distributionKeys = memo[product.Key]{compute: func(family, name string) (product.Key, error) {
+		e, _ := lookupEcosystem(family)
+		return product.NewKey(e.purlType, e.namespace+"/"+name, "")
+	}}
+	distributionPlatforms = memo[platform.Platform]{compute: func(family, suffix string) (platform.Platform, error) {
+		e, _ := lookupEcosystem(family)
+		if e.platform != nil {
+			return e.platform(suffix), nil
+		}
+		return platform.Platform{Release: platform.Release(e.namespace, suffix)}, nil
+	}}
+)
+
 // locate returns an entry's target. On an error, its product is Unknown.
 func locate(e *entry) (target, error) {
 	t := target{key: product.Unknown}
@@ -135,12 +150,8 @@ func locate(e *entry) (target, error) {
 	case t.issuer == "":
 		key, err = product.NewKey(t.purlType, t.namespace+"/"+name, suffix)
 	default:
-		key, err = product.NewKey(t.purlType, t.namespace+"/"+name, "")
-		if t.platform != nil {
-			t.place = t.platform(suffix)
-		} else {
-			t.place.Release = platform.Release(t.namespace, suffix)
-		}
+		t.place, _ = distributionPlatforms.get(family, suffix)
+		key, err = distributionKeys.get(family, name)
 	}
 	if err != nil {
 		return target{key: product.Unknown}, err

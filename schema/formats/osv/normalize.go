@@ -38,6 +38,7 @@ type normalizer struct {
 
 func newNormalizer(doc *document, odd []upstream.Oddity) *normalizer {
 	n := &normalizer{doc: doc, id: doc.id()}
+	n.set.Facts = slices.Grow(n.set.Facts, len(doc.Affected))
 	n.sortOddities(odd)
 	n.identify()
 	n.describe()

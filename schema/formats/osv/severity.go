@@ -31,12 +31,14 @@ func (n *normalizer) rate(ratings []rating) (result severity.Severity) {
 	return result
 }
 
+var cvssRatings = memo[severity.Severity]{compute: func(vector, _ string) (severity.Severity, error) { return severity.FromCVSS(vector) }}
+
 func (n *normalizer) score(vector string) severity.Severity {
 	rated, seen := n.cvss[vector]
 	if seen {
 		return rated
 	}
-	rated, err := severity.FromCVSS(vector)
+	rated, err := cvssRatings.get(vector, "")
 	if err != nil {
 		n.refuseField("severity", fmt.Sprintf("%.200q cannot be scored: %v", vector, err))
 	}
