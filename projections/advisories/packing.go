@@ -58,7 +58,7 @@ func (p *packer) time(t time.Time) {
 func (p *packer) finish() []byte {
 	out := make([]byte, 0, binary.MaxVarintLen64+len(p.numbers)+s2.MaxEncodedLen(len(p.text)))
 	out = append(binary.AppendUvarint(out, uint64(len(p.numbers))), p.numbers...)
-	out = append(out, dictionary.Encode(out[len(out):], p.text)...)
+	out = append(out, dictionary.Encode(out[len(out):], p.text)...) //nolint:staticcheck // its successor is another module, and another format
 	p.numbers, p.text = p.numbers[:0], p.text[:0]
 	return out
 }
