@@ -64,7 +64,7 @@ func (r *Row) Decode(values [][]byte) (err error) {
 		a.Conditions, err = canonical.Decode[[]fact.Condition](v)
 	}
 	if v := values[versions]; len(v) > 0 && err == nil {
-		a.Versions, err = canonical.Decode[[]string](v)
+		a.Versions, err = canonical.DecodeTexts(v)
 	}
 	return cmp.Or(err, (*column.Digest)(&r.ID).ScanBytes(values[2]))
 }

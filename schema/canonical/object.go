@@ -53,8 +53,19 @@ func (o Object) Digest(name string, value Digest) Object { return value.AppendJS
 
 // AppendJSON appends d as Encode would write it.
 func (d Digest) AppendJSON(b []byte) []byte {
-	return append(hex.AppendEncode(append(b, `"`+digestPrefix...), d[:]), '"')
+	var digits [2 * len(d)]byte
+	for i, c := range &d {
+		*(*[2]byte)(digits[2*i:]) = hexPairs[c]
+	}
+	return append(append(append(b, `"`+digestPrefix...), digits[:]...), '"')
 }
+
+var hexPairs = func() (pairs [256][2]byte) {
+	for c := range pairs {
+		hex.Encode(pairs[c][:], []byte{byte(c)})
+	}
+	return pairs
+}()
 
 // AppendList appends a list, each of its items as write does.
 func AppendList[T any](b []byte, items []T, write func(T, []byte) []byte) []byte {
@@ -66,34 +77,4 @@ func AppendList[T any](b []byte, items []T, write func(T, []byte) []byte) []byte
 		b = write(item, b)
 	}
 	return append(b, ']')
-}
-
-// AppendTexts appends a list of strings.
-func AppendTexts(b []byte, values []string) []byte {
-	b = append(b, '[')
-	for i, value := range values {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = AppendText(b, value)
-	}
-	return append(b, ']')
-}
-
-// verbatim marks the bytes that stand for themselves in a JSON string, whatever surrounds them.
-var verbatim = func() (set [256]bool) {
-	for c := ' '; c <= '~'; c++ {
-		set[c] = c != '"' && c != '\\'
-	}
-	return set
-}()
-
-// AppendText appends s as Encode would write it.
-func AppendText(b []byte, s string) []byte {
-	for i := range len(s) {
-		if !verbatim[s[i]] {
-			return append(b, Encode(s)...)
-		}
-	}
-	return append(append(append(b, '"'), s...), '"')
 }
