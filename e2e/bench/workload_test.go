@@ -74,6 +74,7 @@ func BenchmarkWorkload(b *testing.B) {
 
 	b.Run("load", func(b *testing.B) { l.report(b, first) })
 	b.Run("size", l.size)
+	b.Run("again", l.again) // before anything else is observed
 	b.Run("floor", l.floor)
 	b.Run("lookups", l.lookups)
 	b.Run("match", l.match)
@@ -81,5 +82,4 @@ func BenchmarkWorkload(b *testing.B) {
 	b.Run("publish", l.publish)
 	b.Run("latency", l.latency) // it adds to the hub
 	b.Run("rebuild", l.rebuild) // last
-	b.Run("again", l.again)
 }
