@@ -111,8 +111,9 @@ func TestVerifyFindsDriftWithoutWritingAndRebuildMendsIt(t *testing.T) {
 		`UPDATE linksets SET summary = set_byte(summary, 0, 9) WHERE issue = (SELECT min(issue) FROM linksets)`: "is not the summary of its facts",
 		`UPDATE advisories SET metadata = (SELECT metadata FROM advisories LIMIT 1)`:                            "stored advisory",
 		`UPDATE advisories SET names = names[2:]`:                                                               "does not lead to its record",
-		`DELETE FROM coverage`:                           "is miscounted",
-		`DELETE FROM outbox WHERE stream = 'VULN_FACTS'`: "gapless",
+		`UPDATE tallies SET amount = amount + 1`:                                                                "the tally",
+		`DELETE FROM coverage`:                                                                                  "is miscounted",
+		`DELETE FROM outbox WHERE stream = 'VULN_FACTS'`:                                                        "gapless",
 	} {
 		hub.Do("verify")
 		Exec(t, hub.DB, damage)

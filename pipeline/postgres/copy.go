@@ -21,11 +21,16 @@ type Rows struct {
 	data    []byte
 	row     int // where the last row starts
 	columns uint16
+	count   int64
 }
+
+// Len returns the number of rows.
+func (r *Rows) Len() int64 { return r.count }
 
 // Row starts a row.
 func (r *Rows) Row() *Rows {
 	r.row, r.columns = len(r.data), 0
+	r.count++
 	r.data = append(r.data, 0, 0)
 	return r
 }

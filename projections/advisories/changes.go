@@ -7,6 +7,7 @@ import (
 
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/projections/column"
+	"github.com/vulnstream/vulnstream/projections/tallies"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/coverage"
 	"github.com/vulnstream/vulnstream/schema/event"
@@ -19,6 +20,7 @@ type Changes struct {
 	past           postgres.Rows
 	packer         packer
 	coverage       map[tally]int
+	counts         tallies.Counts
 	refusalsGoneOf []int64
 	refusals       postgres.Rows
 }
@@ -37,7 +39,16 @@ func (c *Changes) Replace(old, next Row, partition int) {
 	c.add(&c.rows, next).BigInts(nameKeys(next.Names()))
 
 	if c.coverage == nil {
-		c.coverage = map[tally]int{}
+		c.coverage, c.counts = map[tally]int{}, tallies.Counts{}
+	}
+	source := next.Record.Source
+	if old.Step == (event.Step{}) {
+		c.counts[tallies.Derived(source)]++
+	}
+	if had, has := !old.Document.IsZero(), !next.Document.IsZero(); has && !had {
+		c.counts[tallies.InForce(source)]++
+	} else if had && !has {
+		c.counts[tallies.InForce(source)]--
 	}
 	for _, area := range old.Coverage {
 		c.coverage[tally{area, partition}]--
@@ -85,6 +96,9 @@ func (c *Changes) Write(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	if err := c.past.CopyTo(ctx, tx.Conn(), `advisory_history (`+columns+`, until)`); err != nil {
+		return err
+	}
+	if err := tallies.Add(ctx, tx, c.counts); err != nil {
 		return err
 	}
 	return c.refusals.CopyTo(ctx, tx.Conn(), `refusals (record, document, statement, reason)`)

@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
+	"github.com/vulnstream/vulnstream/projections/tallies"
 )
 
 // Changes collects the writes of one batch. The zero value is ready to use.
@@ -42,6 +43,9 @@ func (c *Changes) Write(ctx context.Context, tx pgx.Tx) error {
 		}
 	}
 	if err := c.inserted.CopyTo(ctx, tx.Conn(), `facts (`+Columns+`)`); err != nil {
+		return err
+	}
+	if err := tallies.Add(ctx, tx, tallies.Counts{tallies.Facts: c.inserted.Len() - int64(len(c.deleted))}); err != nil {
 		return err
 	}
 	return c.past.CopyTo(ctx, tx.Conn(), `fact_history (`+Columns+`, until, tombstoned)`)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/projections/column"
+	"github.com/vulnstream/vulnstream/projections/tallies"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/fact"
 )
@@ -65,6 +66,9 @@ func (c *Changes) Write(ctx context.Context, tx pgx.Tx) error {
 			d.slots, d.vulnerabilities, d.products); err != nil {
 			return err
 		}
+	}
+	if err := tallies.Add(ctx, tx, tallies.Counts{tallies.Linksets: c.inserted.Len() - int64(len(c.deleted.slots))}); err != nil {
+		return err
 	}
 	return c.inserted.CopyTo(ctx, tx.Conn(), `linksets (issue, `+columns+`)`)
 }

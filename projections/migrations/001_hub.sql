@@ -200,6 +200,17 @@ END
 $$;
 -- +goose StatementEnd
 
+-- Mends a table's tally when something other than a leased worker has deleted from it.
+-- +goose StatementBegin
+CREATE FUNCTION recount() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('INSERT INTO %1$I.tallies SELECT %2$L, (SELECT count(*) FROM %1$I.%2$I) - coalesce(sum(amount), 0) FROM %1$I.tallies WHERE name = %2$L',
+        TG_TABLE_SCHEMA, TG_TABLE_NAME);
+    RETURN NULL;
+END
+$$;
+-- +goose StatementEnd
+
 -- BEGIN DERIVED: a rebuild runs these statements again if one of their tables has been dropped.
 
 -- Derived by normalize.
@@ -336,6 +347,14 @@ CREATE TABLE linksets (
 -- Not unique: a vulnerability's one writer keeps its linksets distinct.
 CREATE INDEX ON linksets (issue);
 
+-- Counts that fact-write and consensus keep. Each is the sum of its rows.
+CREATE TABLE tallies (
+    name   text NOT NULL,
+    amount bigint NOT NULL
+);
+CREATE TRIGGER recount AFTER TRUNCATE OR DELETE ON facts WHEN (current_setting('application_name') NOT LIKE 'lease %') EXECUTE FUNCTION recount();
+CREATE TRIGGER recount AFTER TRUNCATE OR DELETE ON linksets WHEN (current_setting('application_name') NOT LIKE 'lease %') EXECUTE FUNCTION recount();
+
 -- +goose StatementBegin
 DO $$
 DECLARE
@@ -346,7 +365,7 @@ BEGIN
     FOREACH name IN ARRAY '{advisories, advisory_history, refusals, scores, facts, fact_history}'::text[] LOOP
         EXECUTE format(watch, 'TRUNCATE OR DELETE', name);
     END LOOP;
-    FOREACH name IN ARRAY '{normalized, claim_sets, coverage, linksets}'::text[] LOOP
+    FOREACH name IN ARRAY '{normalized, claim_sets, coverage, linksets, tallies}'::text[] LOOP
         EXECUTE format(watch, 'TRUNCATE', name);
     END LOOP;
 END

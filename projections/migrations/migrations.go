@@ -19,7 +19,7 @@ var files embed.FS
 var Schema = postgres.Schema{Name: "hub", Files: files}
 
 // Derived lists the tables that are a function of documents and observations.
-const Derived = "advisories, advisory_history, coverage, refusals, scores, facts, fact_history, linksets, normalized, claim_sets"
+const Derived = "advisories, advisory_history, coverage, refusals, scores, facts, fact_history, linksets, normalized, claim_sets, tallies"
 
 // DropDerived empties the derived tables, and makes any that are gone. It waits for readers that called PinDerived.
 func DropDerived(ctx context.Context, tx pgx.Tx) error {

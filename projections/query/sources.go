@@ -10,6 +10,7 @@ import (
 
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/projections/feeds"
+	"github.com/vulnstream/vulnstream/projections/tallies"
 	"github.com/vulnstream/vulnstream/schema/record"
 )
 
@@ -108,16 +109,21 @@ func (s Snapshot) Sources(ctx context.Context) ([]SourceStatus, error) {
 	if err != nil {
 		return nil, err
 	}
+	counts, err := tallies.Read(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	for i := range sources {
 		source := &sources[i]
-		var behind bool
+		source.Records = counts[tallies.InForce(source.Source)]
+		var observed int64
 		if err := s.QueryRow(ctx, `
-			SELECT count(document), count(*) > count(record), (SELECT count(*) FROM refusals JOIN records ON row = record WHERE source = $1)
-			FROM records LEFT JOIN advisories ON row = record WHERE source = $1`, source.Source,
-		).Scan(&source.Records, &behind, &source.Refusals); err != nil {
+			SELECT count(*), (SELECT count(*) FROM refusals f WHERE (SELECT source FROM records WHERE row = f.record) = $1)
+			FROM records WHERE source = $1`, source.Source,
+		).Scan(&observed, &source.Refusals); err != nil {
 			return nil, err
 		}
-		if source.Health == Healthy && behind {
+		if source.Health == Healthy && observed > counts[tallies.Derived(source.Source)] {
 			source.Health = Ingesting
 		} else if source.Health == Healthy && source.Records == 0 {
 			source.Health = Empty

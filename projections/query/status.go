@@ -36,30 +36,6 @@ type Status struct {
 	Corpus    catalogue.Entry    `json:"corpus,omitzero"`
 }
 
-// Totals counts what the hub holds.
-type Totals struct {
-	Documents    int64 `json:"documents"`
-	Observations int64 `json:"observations"`
-	Facts        int64 `json:"facts"`
-	PastFacts    int64 `json:"pastFacts"`
-	Linksets     int64 `json:"linksets"`
-	// Records counts all that were ever observed, and Derived those that have reached the facts.
-	Records int64 `json:"records"`
-	Derived int64 `json:"derivedRecords"`
-	// Names counts the ties between an id and a record.
-	Names int64 `json:"-"`
-}
-
-// Totals counts what the hub holds.
-func (s Snapshot) Totals(ctx context.Context) (t Totals, err error) {
-	err = s.QueryRow(ctx, `
-		SELECT (SELECT count(*) FROM documents), (SELECT count(*) FROM observations), (SELECT count(*) FROM facts),
-		       (SELECT count(*) FROM fact_history), (SELECT count(*) FROM linksets), (SELECT coalesce(sum(cardinality(names)), 0) FROM advisories),
-		       (SELECT count(*) FROM records), (SELECT count(*) FROM advisories)`,
-	).Scan(&t.Documents, &t.Observations, &t.Facts, &t.PastFacts, &t.Linksets, &t.Names, &t.Records, &t.Derived)
-	return t, err
-}
-
 // StageStatus is a stage's lag on one input.
 type StageStatus struct {
 	Stage      string  `json:"stage"`
@@ -116,11 +92,21 @@ func ReadStatus(ctx context.Context, pool *pgxpool.Pool) (status Status, err err
 // Ready reports whether all that was observed up to the first completed generation has become facts.
 // A submission is no such generation.
 func (s Snapshot) Ready(ctx context.Context) (ready bool, err error) {
+	lags, err := pipeline.Lags(ctx, s)
+	if err != nil {
+		return false, err
+	}
+	drained := func(stream streams.Stream) bool {
+		return slices.ContainsFunc(lags, func(lag pipeline.Lag) bool { return lag.Stream == stream.Name }) &&
+			!slices.ContainsFunc(lags, func(lag pipeline.Lag) bool { return lag.Stream == stream.Name && lag.Events > 0 })
+	}
+	// An observation commits with its event, so with none in flight there is no need to read the generation.
 	err = s.QueryRow(ctx, `
-		SELECT first IS NOT NULL AND NOT EXISTS (SELECT FROM emptied_tables) AND NOT EXISTS (
+		SELECT first IS NOT NULL AND NOT EXISTS (SELECT FROM emptied_tables) AND ($3 OR NOT EXISTS (
 		    SELECT FROM observations o LEFT JOIN advisories a USING (record)
-		    WHERE o.generation <= first AND o.id > coalesce(a.observation, 0))
-		FROM (SELECT min(id) AS first FROM generations WHERE state = $1 AND source <> $2) completed`, documents.Completed, vex.SubmissionSource).Scan(&ready)
+		    WHERE o.generation <= first AND o.id > coalesce(a.observation, 0)))
+		FROM (SELECT min(id) AS first FROM generations WHERE state = $1 AND source <> $2) completed`,
+		documents.Completed, vex.SubmissionSource, drained(topology.Raw) && drained(topology.Claims)).Scan(&ready)
 	return ready, err
 }
 
@@ -141,22 +127,4 @@ func (s Snapshot) flow(ctx context.Context, status *Status) error {
 		}
 	}
 	return nil
-}
-
-// FactCounts is what one generation did to the facts.
-type FactCounts struct {
-	Upserted   int64 `json:"upserted"`
-	Tombstoned int64 `json:"tombstoned"`
-	// Total counts all the hub's live facts.
-	Total int64 `json:"total"`
-}
-
-// FactsOf returns what a generation that has drained did to the facts.
-func (s Snapshot) FactsOf(ctx context.Context, generation int64) (c FactCounts, err error) {
-	// A full join is never a nested loop, however stale the planner's statistics are.
-	err = s.QueryRow(ctx, `
-		WITH o AS (SELECT id FROM observations WHERE generation = $1)
-		SELECT count(since + o.id), (SELECT count(until + o.id) FILTER (WHERE tombstoned) FROM fact_history FULL JOIN o ON until = o.id), count(since)
-		FROM facts FULL JOIN o ON since = o.id`, generation).Scan(&c.Upserted, &c.Tombstoned, &c.Total)
-	return c, err
 }

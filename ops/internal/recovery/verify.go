@@ -11,6 +11,7 @@ import (
 	"github.com/vulnstream/vulnstream/projections/advisories"
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/projections/query"
+	"github.com/vulnstream/vulnstream/projections/tallies"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/coverage"
 	"github.com/vulnstream/vulnstream/schema/event"
@@ -110,12 +111,21 @@ func (v *verifier) records(ctx context.Context) error {
 		return err
 	}
 
-	stored, err := v.Totals(ctx)
+	stored, err := v.Recount(ctx)
 	if err != nil {
 		return err
 	}
-	if stored.Facts != int64(v.Facts) || stored.Names != int64(names) {
-		v.report(fmt.Sprintf("the documents give %d facts and %d ids, and %d and %d are stored", v.Facts, names, stored.Facts, stored.Names))
+	if facts := stored.Tallies[tallies.Facts]; facts != int64(v.Facts) || stored.Names != int64(names) {
+		v.report(fmt.Sprintf("the documents give %d facts and %d ids, and %d and %d are stored", v.Facts, names, facts, stored.Names))
+	}
+	tallied, err := tallies.Read(ctx, v)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(stored.Tallies)) {
+		if tallied[name] != stored.Tallies[name] {
+			v.report(fmt.Sprintf("the tally %q is %d, and should be %d", name, tallied[name], stored.Tallies[name]))
+		}
 	}
 	covered, err := advisories.Coverage(ctx, v)
 	for _, c := range covered {
