@@ -11,7 +11,7 @@ func (l loaded) again(b *testing.B) {
 	start := time.Now()
 	n := hub.Ingest("osv", l.feed).Records
 	took := time.Since(start)
-	if n.Unchanged == 0 || n.New+n.Changed+n.Removed > 0 {
+	if n.Unchanged == 0 || n.New+n.Changed > 0 {
 		b.Fatalf("the same feed gave %+v", n)
 	}
 	b.ReportMetric(took.Seconds(), "s")

@@ -4,6 +4,8 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -33,9 +35,17 @@ type loaded struct {
 
 // hub returns the means to run commands on it, however long they take.
 func (l loaded) hub(b *testing.B) *hubtest.Hub {
+	forgetPeak(b)
 	hub := hubtest.Embedded(b, l.data)
 	hub.Patience = 24 * time.Hour
 	return hub
+}
+
+// forgetPeak resets this process's peak memory, which Linux counts towards that of any command that it starts.
+func forgetPeak(b *testing.B) {
+	if debug.FreeOSMemory(); runtime.GOOS == "linux" {
+		Must(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+	}
 }
 
 // openPrivate connects to the PostgreSQL in a data folder, which runs until it is released.
@@ -69,6 +79,7 @@ func BenchmarkWorkload(b *testing.B) {
 	Must(b, err)
 	b.Logf("%+v", l.Shape)
 
+	forgetPeak(b) // it takes a while now, and the load is timed
 	first := l.load(b)
 	l.took = first.took
 
