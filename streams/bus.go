@@ -124,6 +124,8 @@ func (b *Bus) Reset(ctx context.Context, s Stream, after Position) error {
 		PersistMode:      mode,
 		// Where the server's account sets a limit, refuse the new event rather than drop an old one.
 		Discard: jetstream.DiscardNew,
+		// The least allowed. No event has a message id, yet a server that starts reads all in this window to find them.
+		Duplicates: 100 * time.Millisecond,
 	}
 	if after.Seq > 0 {
 		config.FirstSeq = after.Seq + 1
