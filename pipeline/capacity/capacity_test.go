@@ -126,3 +126,28 @@ func TestDiskCountsWhileItIsWatched(t *testing.T) {
 	Must(t, gate.Set(ctx, capacity.Limits{DiskReserve: new(capacity.Size(0))}))
 	Must(t, gate.Enter(ctx))
 }
+
+func TestTheWatchSkipsMeasuringOnlyWhileNothingMoves(t *testing.T) {
+	ctx, gate := Context(t), newGate(t)
+	expect := func(step string, last capacity.State, want bool) {
+		t.Helper()
+		if got := gate.Calm(ctx, last); got != want {
+			t.Errorf("%s: calm is %t", step, got)
+		}
+	}
+	expect("at rest", capacity.State{}, true)
+	expect("closed when last measured", capacity.State{Closed: true}, false)
+	Exec(t, gate.Pool, `INSERT INTO reservations (size) VALUES (1)`)
+	expect("a backlog", capacity.State{}, false)
+	Exec(t, gate.Pool, `DELETE FROM reservations; INSERT INTO budgets (kind, name, size, closed) VALUES ('database', '', 1, true)`)
+	expect("closed by another process", capacity.State{}, false)
+
+	Exec(t, gate.Pool, `DELETE FROM budgets`)
+	gate.Folders = []string{t.TempDir()}
+	expect("a disk not yet measured", capacity.State{}, false)
+	disk := measure(t, gate)
+	disk.Headroom = 100 * disk.Limit // whatever else writes to it
+	expect("a disk with room", capacity.State{Budgets: []capacity.Budget{disk}}, true)
+	disk.Used -= 3 * disk.Limit
+	expect("a disk that has filled", capacity.State{Budgets: []capacity.Budget{disk}}, false)
+}

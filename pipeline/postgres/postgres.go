@@ -19,7 +19,7 @@ import (
 // another for its lease, so that renewal never queues behind a batch.
 const minPoolSize = 24
 
-// PlanOnce, as a query's first argument, has each connection keep its plan. It
+// PlanOnce has each connection keep a query's plan, if it is the first argument. It
 // suits a poll of tables that stay small, where planning is most of the cost.
 const PlanOnce = pgx.QueryExecModeCacheStatement
 
