@@ -118,19 +118,23 @@ func TestARepeatedPassEndsAsAFullReadingDoes(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(7, 7))
 	quick, full, folders := newHub(t), newHub(t), []string{t.TempDir(), t.TempDir()}
+	for i, folder := range folders {
+		write(t, folder, "0.json", advisory(i, 2))
+	}
 	spared := 0
 	for step := range 20 {
 		l := load{
 			folder: folders[random.IntN(2)], origin: []record.Origin{record.File, record.File, record.File, record.Connector}[random.IntN(4)],
 			complete: random.IntN(2) == 0, rewind: random.IntN(4) == 0, accept: random.IntN(2) == 0,
 		}
-		for range random.IntN(4) {
+		Must(t, os.RemoveAll(filepath.Join(l.folder, "cut.json")))
+		for range random.IntN(3) {
 			name, content := fmt.Sprint(random.IntN(4), ".json"), advisory(random.IntN(4), 1+random.IntN(4))
 			switch random.IntN(16) {
 			case 0:
 				content = "{" // refused
 			case 1:
-				content = "[{" // fails the pass
+				name, content = "cut.json", "[{" // fails the pass
 			case 2:
 				name += ".txt"
 			}
@@ -148,7 +152,7 @@ func TestARepeatedPassEndsAsAFullReadingDoes(t *testing.T) {
 			}
 		}
 	}
-	if spared < 5 {
+	if spared < 10 {
 		t.Errorf("only %d passes were spared their reading", spared)
 	}
 }
