@@ -30,13 +30,27 @@ type Packed struct {
 
 // Pack compresses the documents that are not stored yet.
 func (s Set) Pack(ctx context.Context, db postgres.DB) (*Packed, error) {
+	return s.PackRest(ctx, db, nil)
+}
+
+// Compressed holds documents as they are stored, by their digest.
+type Compressed map[canonical.Digest][]byte
+
+// Compress returns a document as it is stored.
+func Compress(document []byte) []byte { return packed.Pack(document) }
+
+// PackRest is Pack for a set of which some are compressed already.
+func (s Set) PackRest(ctx context.Context, db postgres.DB, ready Compressed) (*Packed, error) {
 	// One order for all writers, who could otherwise deadlock on shared documents.
 	missing, err := postgres.Select(ctx, db, scanDigest, `
 		SELECT d FROM unnest($1::bytea[]) d WHERE NOT EXISTS (SELECT FROM documents WHERE digest = d OFFSET 0) ORDER BY d`,
 		column.Digests(slices.Collect(maps.Keys(s))))
 	p := &Packed{Len: len(missing)}
 	for _, digest := range missing {
-		body := packed.Pack(s[digest])
+		body := ready[digest]
+		if body == nil {
+			body = Compress(s[digest])
+		}
 		p.rows.Row().Bytes(digest[:]).Int(len(s[digest])).Bytes(body)
 		p.Bytes += len(body)
 	}

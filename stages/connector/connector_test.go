@@ -93,6 +93,16 @@ func TestAListingFetchesOnlyWhatIsLackingAndRemovesWhatIsAbsent(t *testing.T) {
 	expect(t, "fetched once it is listed again", fetched, "B")
 }
 
+func TestAPreparedCopyIsStoredAsAnyOther(t *testing.T) {
+	hub := open(t)
+	prepared := revision("A", 1)
+	prepared.Prepare()
+	hub.Sync(onePart(func(p connector.Part) error { return errors.Join(p.Put(prepared), p.Put(revision("B", 1))) }))
+	held := hub.Held()
+	expect(t, "held", []string{held["A"], held["B"]}, "A@1", "B@1")
+	hub.Counts(onePart(func(p connector.Part) error { return p.Put(revision("A", 1)) }), documents.Counts{Unchanged: 1})
+}
+
 func TestARecordThatLeavesItsListingGoesThoughItNamesOtherScopes(t *testing.T) {
 	hub := open(t)
 	var fetched []string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/formats"
 )
@@ -102,4 +103,13 @@ type Copy struct {
 	// effect even if upstream's time has gone backwards. A copy from an archive
 	// that may be stale is not current.
 	Current bool
+
+	digest     canonical.Digest
+	compressed []byte
+}
+
+// Prepare does now the hashing and compressing that Put would, for a reader
+// that has time to spare. The document must not be changed afterwards.
+func (c *Copy) Prepare() {
+	c.digest, c.compressed = canonical.Sum(c.Document), documents.Compress(c.Document)
 }

@@ -156,7 +156,7 @@ func (g *generation) adopt(ctx context.Context, records mirror.Batch, set docume
 			needed[e.Document], a.entries[i].Size = set[e.Document], len(set[e.Document])
 		}
 	}
-	if err := g.keep(ctx, needed); err != nil {
+	if err := g.keep(ctx, needed, nil); err != nil {
 		return err
 	}
 	if g.bulk {

@@ -152,9 +152,12 @@ func (p *part) Fail(err error) {
 // Put implements Part.
 func (p *part) Put(c Copy) error {
 	p.copies++
+	if c.compressed == nil {
+		c.digest = canonical.Sum(c.Document)
+	}
 	seen := documents.Sighting{
 		Order: p.copies, ID: c.ID, Name: text.Line(c.Name), Stamp: text.Line(c.Stamp), Current: c.Current,
-		Document: canonical.Sum(c.Document), Size: len(c.Document),
+		Document: c.digest, Size: len(c.Document),
 	}
 	if c.Unreadable == nil && !record.UsableID(c.ID) {
 		c.Unreadable = record.ErrUnusableID
@@ -164,7 +167,7 @@ func (p *part) Put(c Copy) error {
 		for _, scope := range c.Scopes {
 			seen.Scopes = append(seen.Scopes, text.Line(scope))
 		}
-		return p.storer.add(seen, c.Document)
+		return p.storer.add(seen, c)
 	}
 
 	seen.ID = record.UnreadableID(seen.Document)
@@ -183,7 +186,7 @@ func (p *part) Put(c Copy) error {
 		p.Records.Refused++
 		return nil
 	}
-	return p.storer.add(seen, c.Document)
+	return p.storer.add(seen, c)
 }
 
 // Lacks implements Part.

@@ -27,6 +27,7 @@ type storer struct {
 // haul is a batch of copies on its way to the database.
 type haul struct {
 	documents documents.Set
+	ready     documents.Compressed
 	sightings []documents.Sighting
 	bytes     int
 }
@@ -43,13 +44,16 @@ func (s *storer) abort(err error) error {
 	return context.Cause(s.ctx)
 }
 
-func (s *storer) add(seen documents.Sighting, document []byte) error {
+func (s *storer) add(seen documents.Sighting, c Copy) error {
 	if s.pending.documents == nil {
-		s.pending.documents = documents.Set{}
+		s.pending.documents, s.pending.ready = documents.Set{}, documents.Compressed{}
 	}
 	// Records that share a document count it once.
 	if _, shared := s.pending.documents[seen.Document]; !shared {
-		s.pending.documents[seen.Document] = document
+		s.pending.documents[seen.Document] = c.Document
+		if c.compressed != nil {
+			s.pending.ready[seen.Document] = c.compressed
+		}
 		s.pending.bytes += seen.Size
 	}
 	s.pending.sightings = append(s.pending.sightings, seen)
@@ -84,15 +88,15 @@ func (s *storer) wait() error {
 }
 
 func (s *storer) store(ctx context.Context, h haul) error {
-	if err := s.part.keep(ctx, h.documents); err != nil {
+	if err := s.part.keep(ctx, h.documents, h.ready); err != nil {
 		return err
 	}
 	return s.part.sightings.Add(ctx, h.sightings)
 }
 
 // keep stores the documents that the hub lacks, in pieces that the gate has room for.
-func (g *generation) keep(ctx context.Context, set documents.Set) error {
-	missing, err := set.Pack(ctx, g.Pool)
+func (g *generation) keep(ctx context.Context, set documents.Set, ready documents.Compressed) error {
+	missing, err := set.PackRest(ctx, g.Pool, ready)
 	if err != nil || missing.Len == 0 {
 		return err
 	}
@@ -102,7 +106,7 @@ func (g *generation) keep(ctx context.Context, set documents.Set) error {
 		return g.keepHalves(ctx, set)
 	}
 	if err := g.write(ctx, func(tx pgx.Tx) error { return missing.Store(ctx, tx) }); errors.Is(err, documents.ErrRaced) {
-		return g.keep(ctx, set)
+		return g.keep(ctx, set, ready)
 	} else if err != nil {
 		return err
 	}
@@ -115,8 +119,8 @@ func (g *generation) keepHalves(ctx context.Context, set documents.Set) error {
 		half[digest] = document
 		half, other = other, half
 	}
-	if err := g.keep(ctx, half); err != nil {
+	if err := g.keep(ctx, half, nil); err != nil {
 		return err
 	}
-	return g.keep(ctx, other)
+	return g.keep(ctx, other, nil)
 }

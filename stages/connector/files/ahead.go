@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/sourcegraph/conc/panics"
 	"golang.org/x/sync/semaphore"
@@ -18,10 +19,15 @@ const (
 	aheadCopies = 1 << 15
 )
 
+// preparedBytes is the largest document that is compressed early. A larger could keep the pass waiting.
+const preparedBytes = 1 << 20
+
 // reading is one reading of the paths, under way.
 type reading struct {
 	items chan *item
 	room  *semaphore.Weighted
+	// awaited is set once a pass is there to take the items.
+	awaited atomic.Bool
 
 	// These are set before items is closed. cut is why the reading ended early.
 	cut     error
@@ -36,7 +42,7 @@ type item struct {
 
 func (i *item) weight() int64 { return int64(min(len(i.copy.Document), aheadBytes)) }
 
-// Start begins to read at once, so that files are unpacked while a new hub's database
+// Start begins to read at once, so that files are unpacked and compressed while a new hub's database
 // is made. The result serves one pass. The caller must end ctx when it is done with it.
 func (c Connector) Start(ctx context.Context) connector.Connector {
 	return started{c, c.start(ctx)}
@@ -63,6 +69,9 @@ func (c Connector) start(ctx context.Context) *reading {
 		fault := panics.Try(func() {
 			c.read(ctx, walker, func(found connector.Copy, failure error) bool {
 				next := &item{found, failure}
+				if !r.awaited.Load() && len(found.Document) <= preparedBytes {
+					next.copy.Prepare()
+				}
 				if r.room.Acquire(ctx, next.weight()) != nil {
 					return false
 				}
@@ -81,6 +90,7 @@ func (c Connector) start(ctx context.Context) *reading {
 
 // fill puts all that is read into the part.
 func (r *reading) fill(ctx context.Context, part connector.Part) error {
+	r.awaited.Store(true)
 	for {
 		select {
 		case <-ctx.Done():
