@@ -82,8 +82,9 @@ type digester struct {
 func (d *digester) start(kind string) []byte { return append(append(d.last[:0], kind...), ' ') }
 
 func (d *digester) line(text []byte) error {
-	d.last = append(text, '\n')
-	_, err := d.hash.Write(d.last)
+	text = append(text, '\n')
+	_, err := d.hash.Write(text)
+	d.last = text
 	return err
 }
 
@@ -100,7 +101,7 @@ func (d *digester) linkset(r linksets.Row) error {
 }
 
 func (d *digester) advisory(r advisories.Row) error {
-	o := advisory.AddContent(r.Record.Ref.AppendJSON(canonical.Open(d.start("advisory")).Name("record")), &r.Advisory.Content)
+	o := advisory.AddContent(r.Record.AppendJSON(canonical.Open(d.start("advisory")).Name("record")), &r.Advisory.Content)
 	if len(r.Exploits) > 0 {
 		o = append(o.Name("exploits"), canonical.Encode(r.Exploits)...)
 	}
