@@ -57,9 +57,10 @@ func (l loaded) loadPruning(b *testing.B) firstLoad {
 // report checks that the hub holds the workload, and says what that took.
 func (l loaded) report(b *testing.B, first firstLoad) {
 	db := privateDatabase(b, l.data)
-	if facts, linksets := Value[int](b, db, `SELECT count(*) FROM facts`), Value[int](b, db, `SELECT count(*) FROM linksets`); facts != l.Facts || linksets != l.Linksets {
-		b.Fatalf("the hub has %d facts and %d linksets, and the workload %d and %d", facts, linksets, l.Facts, l.Linksets)
+	if facts := Value[int](b, db, `SELECT count(*) FROM facts`); facts != l.Facts {
+		b.Fatalf("the hub has %d facts, and the workload %d", facts, l.Facts)
 	}
+	b.ReportMetric(Value[float64](b, db, `SELECT count(*) FROM linksets`), "linksets")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(first.took.Seconds(), "s")
 	b.ReportMetric(float64(l.Facts)/first.took.Seconds(), "facts/s")

@@ -43,7 +43,7 @@ func (l loaded) lookups(b *testing.B) {
 	api := hub.Serve("up", "--nats-listen=127.0.0.1:0", "--publish-every=0")
 	api.Token = token
 	sample, err := postgres.Select(b.Context(), privateDatabase(b, l.data), pgx.RowToStructByPos[fact.Issue],
-		`SELECT DISTINCT vulnerability, product FROM facts WHERE hashtext(vulnerability || product) % $1 = 0`, 1+l.Linksets/lookupKeys)
+		`SELECT DISTINCT vulnerability, product FROM facts WHERE hashtext(vulnerability || product) % $1 = 0`, 1+l.Facts/lookupKeys)
 	Must(b, err)
 	rand.New(rand.NewPCG(*workloadSeed, 0)).Shuffle(len(sample), func(i, j int) { sample[i], sample[j] = sample[j], sample[i] })
 	purls := componentsOf(b, "npm-juice-shop.cdx.json")

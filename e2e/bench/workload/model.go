@@ -24,8 +24,8 @@ type model struct {
 	// splices are the offsets at which an id or a package's name ends.
 	splices []int
 
-	facts, linksets, largestLinkset int
-	distribution                    bool
+	facts, largestLinkset int
+	distribution          bool
 }
 
 // appendCopy appends the document with the tag after each id and package name.
@@ -74,7 +74,7 @@ func newModel(id string, document []byte) (model, error) {
 		m.largestLinkset = max(m.largestLinkset, sizes[f.Issue()])
 		m.distribution = m.distribution || f.Applicability.Platform.Release != ""
 	}
-	if m.linksets = len(sizes); m.distribution {
+	if m.distribution {
 		m.splices, err = findSplices(document)
 	}
 	return m, err

@@ -23,7 +23,7 @@ import (
 
 // Shape counts what a workload holds.
 type Shape struct {
-	Records, Facts, DistributionFacts, Linksets int
+	Records, Facts, DistributionFacts int
 	// DocumentBytes is the size of all documents, uncompressed.
 	DocumentBytes int64
 	// LargestDocument and LargestLinkset count facts.
@@ -31,7 +31,7 @@ type Shape struct {
 }
 
 func (s *Shape) add(m model, size int) {
-	s.Records, s.Facts, s.Linksets = s.Records+1, s.Facts+m.facts, s.Linksets+m.linksets
+	s.Records, s.Facts = s.Records+1, s.Facts+m.facts
 	if s.DocumentBytes += int64(size); m.distribution {
 		s.DistributionFacts += m.facts
 	}
