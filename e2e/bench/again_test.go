@@ -9,7 +9,7 @@ import (
 func (l loaded) again(b *testing.B) {
 	hub := l.hub(b)
 	start := time.Now()
-	n := hub.Ingest("osv", l.feed).Records
+	n := hub.Ingest(l.feed).Records
 	took := time.Since(start)
 	if n.Unchanged == 0 || n.New+n.Changed > 0 {
 		b.Fatalf("the same feed gave %+v", n)

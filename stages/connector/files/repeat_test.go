@@ -121,8 +121,8 @@ func TestARepeatedPassEndsAsAFullReadingDoes(t *testing.T) {
 	for i, folder := range folders {
 		write(t, folder, "0.json", advisory(i, 2))
 	}
-	spared := 0
-	for step := range 20 {
+	spared, before := 0, load{folder: folders[0], origin: record.File}
+	for step := range 16 {
 		l := load{
 			folder: folders[random.IntN(2)], origin: []record.Origin{record.File, record.File, record.File, record.Connector}[random.IntN(4)],
 			complete: random.IntN(2) == 0, rewind: random.IntN(4) == 0, accept: random.IntN(2) == 0,
@@ -140,7 +140,8 @@ func TestARepeatedPassEndsAsAFullReadingDoes(t *testing.T) {
 			}
 			write(t, l.folder, name, content)
 		}
-		for pass := range 2 {
+		// The load before comes back, to meet what this one has observed.
+		for pass, l := range []load{l, l, before} {
 			Exec(t, full.Stage.Pool, `DELETE FROM readings`)
 			want, read := full.ingest(l)
 			got, parsed := quick.ingest(l)
@@ -151,6 +152,7 @@ func TestARepeatedPassEndsAsAFullReadingDoes(t *testing.T) {
 				spared++
 			}
 		}
+		before = l
 	}
 	if spared < 10 {
 		t.Errorf("only %d passes were spared their reading", spared)
