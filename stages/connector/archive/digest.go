@@ -80,7 +80,7 @@ func (w *walk) steadily(read func() *Error) *Error {
 		if l.void = l.void || err != nil || info.Size() != w.input.size; l.void {
 			return ""
 		}
-		return fmt.Sprint(info.ModTime(), l.file.Sum(nil))
+		return fmt.Sprintf("%s %x", info.ModTime(), l.file.Sum(nil))
 	}
 	before := state()
 	failure := read()
