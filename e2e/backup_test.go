@@ -142,7 +142,7 @@ func TestBackupAndRestore(t *testing.T) {
 	})
 
 	t.Run("ended trust stays ended, a running pass ends, and drift shows", func(t *testing.T) {
-		Exec(t, hub.DB, `INSERT INTO generations (source, origin) VALUES ('osv', 'file'); UPDATE facts SET status = 'not_affected'`)
+		Exec(t, hub.DB, `INSERT INTO generations (source, origin) VALUES ('osv', 'file'); UPDATE facts SET issuer = 'nobody'`)
 		hub.Do("backup", file)
 		id := Value[string](t, hub.DB, `SELECT id FROM trusted_keys`)
 		hub.Do("key", "distrust", id)

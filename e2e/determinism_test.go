@@ -104,7 +104,7 @@ func TestVerifyFindsDriftWithoutWritingAndRebuildMendsIt(t *testing.T) {
 	hub := revised(t, 12)
 	want := hub.Do("digest", "--history")
 	for damage, complaint := range map[string]string{
-		`UPDATE facts SET fixed = '0.0.1' WHERE id = (SELECT id FROM facts LIMIT 1)`:                            "is not what its document says",
+		`UPDATE facts SET says = set_byte(says, 0, 3) WHERE id = (SELECT id FROM facts LIMIT 1)`:                "is not what its document says",
 		`DELETE FROM facts WHERE id = (SELECT id FROM facts LIMIT 1)`:                                           "is missing",
 		`INSERT INTO facts SELECT * FROM facts LIMIT 1`:                                                         "are stored",
 		`DELETE FROM linksets WHERE issue = (SELECT issue FROM linksets LIMIT 1)`:                               "is not the summary of its facts",

@@ -88,7 +88,7 @@ func ageByThreeDays(t *testing.T, hub *hubtest.Hub) {
 func revisionSpans(t *testing.T, hub *hubtest.Hub) string {
 	return Value[string](t, hub.DB, `
 		SELECT string_agg(line, e'\n' ORDER BY line) FROM (
-		    SELECT concat_ws(' ', record, since, until, id, severity, tombstoned) FROM fact_revisions
+		    SELECT concat_ws(' ', record, since, until, id, says, tombstoned) FROM fact_revisions
 		    UNION ALL SELECT concat_ws(' ', record, since, until, document, observation) FROM advisory_revisions) spans (line)`)
 }
 

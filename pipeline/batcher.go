@@ -58,7 +58,7 @@ func collect(ctx context.Context, limits Limits, deliveries <-chan delivery, bat
 				offer = batches
 			}
 		case offer <- next:
-			next, intake, offer = batch{last: map[string]streams.Event{}}, deliveries, nil
+			next, intake, offer = batch{events: make([]streams.Event, 0, len(next.events)), last: map[string]streams.Event{}}, deliveries, nil
 		case <-ctx.Done():
 			return
 		}

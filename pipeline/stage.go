@@ -32,6 +32,9 @@ type Stage struct {
 	// Every, if set, is how long the stage may be idle before its handler is
 	// called with an empty batch, as it also is at the start.
 	Every time.Duration
+	// HeadsOnly suits a handler that events only wake. Its inputs must be this database's.
+	// It is given the position of the last event whenever that moves, and no event is read.
+	HeadsOnly bool
 }
 
 // Handler is a stage's own logic. It must tolerate seeing an event again, which

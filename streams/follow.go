@@ -12,8 +12,9 @@ import (
 
 const (
 	// quiet is how long a read may be empty before the stream itself is checked.
-	quiet         = time.Second
-	prefetchBytes = 2 << 20
+	quiet = time.Second
+	// With a limit of bytes alone the client makes room for a million messages, which every collection scans.
+	prefetchEvents, prefetchBytes = 4096, 2 << 20
 )
 
 // Follow calls deliver with each event after the given position, once and in
@@ -74,7 +75,7 @@ func (f *follower) consume(ctx context.Context, opened Extent) error {
 	if err != nil {
 		return f.fail(err)
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(prefetchBytes))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(prefetchEvents, prefetchBytes))
 	if err != nil {
 		return f.fail(err)
 	}

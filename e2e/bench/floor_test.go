@@ -88,6 +88,9 @@ func copies(b *testing.B, source, target *pgxpool.Pool, dir string) (chores []ch
 		chores = append(chores, func(ctx context.Context) error {
 			defer file.Close()
 			return target.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+				if _, err := conn.Exec(ctx, `SET session_replication_role = replica`); err != nil { // the outbox's rows have their numbers
+					return err
+				}
 				_, err := conn.Conn().PgConn().CopyFrom(ctx, file, `COPY `+table+` FROM STDIN (FORMAT binary)`)
 				return err
 			})

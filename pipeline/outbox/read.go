@@ -24,6 +24,16 @@ func Head(ctx context.Context, db postgres.DB, stream string) (streams.Position,
 	return head, nil
 }
 
+// Last returns the position and time of a stream's last event, without its content. If there is none its sequence is 0.
+func Last(ctx context.Context, db postgres.DB, stream string) (streams.Event, error) {
+	e := streams.Event{Stream: stream}
+	err := db.QueryRow(ctx, `
+		SELECT epoch, coalesce(last_seq, 0), coalesce(committed_at, now()) FROM streams
+		LEFT JOIN LATERAL (SELECT * FROM outbox WHERE stream = name AND last_seq = head) o ON true WHERE name = $1`, stream,
+	).Scan(&e.Position.Epoch, &e.Position.Seq, &e.Time)
+	return e, err
+}
+
 // Read returns a few megabytes of the events that follow seq, in the stream's
 // current epoch, and none only if there are none.
 func Read(ctx context.Context, db postgres.DB, stream string, seq uint64) ([]streams.Event, error) {

@@ -3,6 +3,7 @@
 package packed
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -20,9 +21,14 @@ var (
 	})
 )
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Pack returns data as one zstd frame with a checksum.
 func Pack(data []byte) []byte {
-	return encoder().EncodeAll(data, make([]byte, 0, min(len(data)/2+64, 128<<10)))
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = encoder().EncodeAll(data, (*buffer)[:0])
+	return bytes.Clone(*buffer)
 }
 
 // Unpack reverses Pack.

@@ -1,13 +1,12 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
+	"net"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,17 +17,26 @@ import (
 // connection, so it can be done before a transaction opens, and it takes no
 // more memory than it sends. Each value must have its column's exact type.
 type Rows struct {
+	// data is the chunk that rows are added to, and full those before it.
 	data    []byte
+	full    [][]byte
 	row     int // where the last row starts
 	columns uint16
 	count   int64
 }
+
+const chunkBytes = 64 << 10
+
+var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
 // Len returns the number of rows.
 func (r *Rows) Len() int64 { return r.count }
 
 // Row starts a row.
 func (r *Rows) Row() *Rows {
+	if len(r.data) >= chunkBytes*3/4 {
+		r.full, r.data = append(r.full, r.data), chunks.Get().(*[chunkBytes]byte)[:0]
+	}
 	r.row, r.columns = len(r.data), 0
 	r.count++
 	r.data = append(r.data, 0, 0)
@@ -112,26 +120,31 @@ func (r *Rows) Bool(v bool) *Rows {
 	return r.Bytes([]byte{0})
 }
 
-// Year2000 is the Unix time, in microseconds, from which PostgreSQL counts.
-const Year2000 = 946684800_000000
-
 // Time adds a timestamptz. The zero time is NULL.
 func (r *Rows) Time(v time.Time) *Rows {
+	const year2000 = 946684800_000000
 	if v.IsZero() {
 		return r.Bytes(nil)
 	}
-	return r.BigInt(v.UnixMicro() - Year2000)
+	return r.BigInt(v.UnixMicro() - year2000)
 }
 
-// CopyTo adds the rows to a target such as "table (a, b)", which must be a constant.
+// CopyTo adds the rows to a target such as "table (a, b)", which must be a constant. It can be called only once.
 func (r *Rows) CopyTo(ctx context.Context, conn *pgx.Conn, target string) error {
 	if len(r.data) == 0 {
 		return nil
 	}
 	const header, trailer = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00", "\xff\xff"
-	body := io.MultiReader(strings.NewReader(header), bytes.NewReader(r.data), strings.NewReader(trailer))
-	if _, err := conn.PgConn().CopyFrom(ctx, body, "COPY "+target+" FROM STDIN (FORMAT binary)"); err != nil {
+	r.full = append(r.full, r.data)
+	body := net.Buffers(slices.Concat([][]byte{[]byte(header)}, r.full, [][]byte{[]byte(trailer)}))
+	if _, err := conn.PgConn().CopyFrom(ctx, &body, "COPY "+target+" FROM STDIN (FORMAT binary)"); err != nil {
 		return fmt.Errorf("copy to %s: %w", target, err)
 	}
+	for _, chunk := range r.full {
+		if cap(chunk) == chunkBytes {
+			chunks.Put((*[chunkBytes]byte)(chunk[:chunkBytes]))
+		}
+	}
+	r.data, r.full = nil, nil
 	return nil
 }

@@ -18,7 +18,6 @@ type Changes struct {
 	replaced       []int64
 	rows           postgres.Rows
 	past           postgres.Rows
-	packer         packer
 	coverage       map[tally]int
 	counts         tallies.Counts
 	refusalsGoneOf []int64
@@ -60,7 +59,7 @@ func (c *Changes) Replace(old, next Row, partition int) {
 
 func (c *Changes) add(rows *postgres.Rows, r Row) *postgres.Rows {
 	return rows.Row().BigInt(r.Record.Row).BigInt(r.Step.Observation).BigInt(r.Since).Int(r.Step.FormatVersion).
-		Bytes(column.Bytes(r.Document)).Bytes(c.packer.areas(r.Coverage)).Bytes(column.List(r.Exploits)).Bytes(c.packer.metadata(r.Advisory))
+		Bytes(column.Bytes(r.Document)).Bytes(packAreas(r.Coverage)).Bytes(column.List(r.Exploits)).Bytes(packMetadata(&r.Advisory))
 }
 
 // Archive adds to the history a revision that the given observation ended.

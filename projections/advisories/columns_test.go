@@ -5,34 +5,19 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/vulnstream/vulnstream/schema/advisory"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/coverage"
-	"github.com/vulnstream/vulnstream/schema/decimal"
+	"github.com/vulnstream/vulnstream/schema/fact/facttest"
 )
 
-// anyAdvisory fills every field, so one that is added and not packed is noticed.
-func anyAdvisory(t *rapid.T) advisory.Advisory {
-	config := rapid.MakeConfig{Types: map[reflect.Type]*rapid.Generator[any]{
-		reflect.TypeFor[string]():          rapid.OneOf(rapid.String(), rapid.SampledFrom(strings.Split(string(phrases), "\n"))).AsAny(),
-		reflect.TypeFor[decimal.Decimal](): rapid.SampledFrom([]decimal.Decimal{{}, decimal.New(0, 0), decimal.New(98, -1)}).AsAny(),
-		reflect.TypeFor[time.Time](): rapid.OneOf(rapid.Just(time.Time{}), rapid.Custom(func(t *rapid.T) time.Time {
-			return time.Unix(rapid.Int64Range(-1e10, 1e11).Draw(t, "seconds"), rapid.Int64Range(0, 1e9-1).Draw(t, "nanoseconds")).
-				In(time.FixedZone("", 900*rapid.IntRange(-48, 48).Draw(t, "zone")))
-		})).AsAny(),
-	}}
-	return rapid.MakeCustom[advisory.Advisory](config).Draw(t, "advisory")
-}
-
 func TestColumnsKeepTheirValues(t *testing.T) {
-	var p packer
 	rapid.Check(t, func(t *rapid.T) {
-		want, areas := anyAdvisory(t), rapid.Make[[]coverage.Area]().Draw(t, "areas")
-		metadata, covered := p.metadata(want), p.areas(areas)
+		want, areas := facttest.Any[advisory.Advisory]().Draw(t, "advisory"), rapid.Make[[]coverage.Area]().Draw(t, "areas")
+		metadata, covered := packMetadata(&want), packAreas(areas)
 		var got advisory.Advisory
 		if err := (*Metadata)(&got).ScanBytes(metadata); err != nil || !bytes.Equal(canonical.Encode(got), canonical.Encode(want)) {
 			t.Fatalf("got %+v, %v", got, err)
@@ -50,7 +35,7 @@ func TestColumnsKeepTheirValues(t *testing.T) {
 func TestLongMetadataKeepsItsValue(t *testing.T) {
 	want := advisory.Advisory{Content: advisory.Content{Vulnerabilities: []string{}, References: strings.Fields(strings.Repeat(string(phrases), 40))}}
 	var got advisory.Advisory
-	if err := (*Metadata)(&got).ScanBytes(new(packer).metadata(want)); err != nil || !reflect.DeepEqual(got, want) {
+	if err := (*Metadata)(&got).ScanBytes(packMetadata(&want)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %d of %d references, %v", len(got.References), len(want.References), err)
 	}
 }
@@ -65,14 +50,14 @@ func TestStoredRowsKeepTheirMeaning(t *testing.T) {
 }
 
 func FuzzMetadata(f *testing.F) {
-	f.Add(new(packer).metadata(rapid.Custom(anyAdvisory).Example(1)))
-	f.Add(new(packer).metadata(advisory.Advisory{}))
+	f.Add(packMetadata(new(facttest.Any[advisory.Advisory]().Example(1))))
+	f.Add(packMetadata(&advisory.Advisory{}))
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		var first, second Metadata
 		if first.ScanBytes(packed) != nil {
 			return
 		}
-		again := new(packer).metadata(advisory.Advisory(first))
+		again := packMetadata((*advisory.Advisory)(&first))
 		if err := second.ScanBytes(again); err != nil || !reflect.DeepEqual(first.Content, second.Content) {
 			t.Errorf("%+v became %+v, %v", first, second, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 
@@ -45,7 +46,9 @@ func (s Steps) Save(ctx context.Context, tx pgx.Tx) error {
 }
 
 // inlineBytes is the compressed size above which claims wait in the database.
-const inlineBytes = 256 << 10
+const inlineBytes = 384 << 10
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Parcel is the claims of a group of records, packed to travel.
 type Parcel struct {
@@ -64,7 +67,10 @@ func Pack(group []event.Normalized) Parcel {
 	for i := range group {
 		all[i], group[i].Claims = group[i].Claims, nil
 	}
-	encoded, weight := encode(all)
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	encoded, weight := encode((*buffer)[:0], all)
+	*buffer = encoded
 	p := Parcel{Data: event.Normalizations{Records: group, Claims: packed.Pack(encoded)}, Size: weight}
 	if len(p.Data.Claims) > inlineBytes {
 		p.deposit, p.Data.Claims = p.Data.Claims, nil
@@ -88,7 +94,10 @@ func Unpack(ctx context.Context, db postgres.DB, group event.Normalizations) (er
 			first.Observation, first.FormatVersion).Scan(&body)
 	}
 	if err == nil {
-		body, err = packed.Unpack(body)
+		buffer := buffers.Get().(*[]byte)
+		defer buffers.Put(buffer) // decode copies it
+		*buffer, err = packed.AppendUnpacked((*buffer)[:0], body)
+		body = *buffer
 	}
 	var all []*event.Claims
 	if err == nil {

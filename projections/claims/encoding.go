@@ -1,17 +1,17 @@
 package claims
 
 import (
-	"time"
+	"reflect"
 
 	"github.com/vulnstream/vulnstream/projections/column"
+	"github.com/vulnstream/vulnstream/schema/advisory"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/event"
 	"github.com/vulnstream/vulnstream/schema/fact"
 )
 
-// Claims travel as JSON, but for their facts, which are nearly all of a bulk
-// load. Each of those is written as the strings in which it differs from the
-// one before, and then its other fields.
+// Claims travel in a compact form, but for their rare parts, which are JSON. Each fact is
+// written as the strings in which it differs from the one before, and then its other fields.
 
 func textsOf(f *fact.Fact) [14]*string {
 	a := &f.Applicability
@@ -21,14 +21,18 @@ func textsOf(f *fact.Fact) [14]*string {
 	}
 }
 
-// encode also returns about how many bytes the claims would have as JSON.
-func encode(all []*event.Claims) (body []byte, weight int) {
+// encode appends the claims to w, and also returns about how many bytes they would have as JSON.
+func encode(w column.Writer, all []*event.Claims) (body []byte, weight int) {
 	const factWeight = 256
-	w := column.Writer(nil).Count(len(all))
+	w = w.Count(len(all))
 	for _, claims := range all {
-		rest := *claims
-		rest.Set.Facts = nil
-		w = w.Text(string(canonical.Encode(rest))).Count(len(claims.Set.Facts))
+		rare := *claims
+		rare.Document, rare.Set.Advisory, rare.Set.Coverage, rare.Set.Facts = canonical.Digest{}, advisory.Advisory{}, nil, nil
+		var encoded []byte
+		if !reflect.ValueOf(&rare).Elem().IsZero() {
+			encoded = canonical.Encode(rare)
+		}
+		w = w.Text(string(encoded), string(claims.Document[:])).Advisory(&claims.Set.Advisory).Areas(claims.Set.Coverage).Count(len(claims.Set.Facts))
 		last := textsOf(&fact.Fact{})
 		for i := range claims.Set.Facts {
 			f := &claims.Set.Facts[i]
@@ -44,11 +48,7 @@ func encode(all []*event.Claims) (body []byte, weight int) {
 					w = w.Text(*text)
 				}
 			}
-			w = w.Text(f.Severity.Score.String()).Uint(uint64(f.Stated.UnixMicro() - time.Time{}.UnixMicro())).
-				Texts(f.Applicability.Versions).Count(len(f.Applicability.Conditions))
-			for _, c := range f.Applicability.Conditions {
-				w = w.Text(string(c.Kind), c.Value)
-			}
+			w = w.Text(f.Severity.Score.String()).Time(f.Stated).Texts(f.Applicability.Versions).Conditions(f.Applicability.Conditions)
 		}
 		weight += factWeight * len(claims.Set.Facts)
 	}
@@ -59,10 +59,14 @@ func decode(body []byte) (all []*event.Claims, err error) {
 	r := column.NewReader(body)
 	all = make([]*event.Claims, r.Count())
 	for i := range all {
-		claims, err := canonical.Decode[event.Claims]([]byte(r.Text()))
-		if err != nil {
-			return nil, err
+		var claims event.Claims
+		if rare := r.Text(); rare != "" {
+			if claims, err = canonical.Decode[event.Claims]([]byte(rare)); err != nil {
+				return nil, err
+			}
 		}
+		copy(claims.Document[:], r.Text())
+		claims.Set.Advisory, claims.Set.Coverage = r.Advisory(), r.Areas()
 		var f fact.Fact
 		texts := textsOf(&f)
 		claims.Set.Facts = column.ReadList(&r, func() fact.Fact {
@@ -72,12 +76,7 @@ func decode(body []byte) (all []*event.Claims, err error) {
 					*text = r.Text()
 				}
 			}
-			f.Severity.Score = r.Decimal()
-			f.Stated = time.UnixMicro(int64(r.Uint()) + time.Time{}.UnixMicro()).UTC()
-			f.Applicability.Versions = r.Texts()
-			f.Applicability.Conditions = column.ReadList(&r, func() fact.Condition {
-				return fact.Condition{Kind: fact.ConditionKind(r.Text()), Value: r.Text()}
-			})
+			f.Severity.Score, f.Stated, f.Applicability.Versions, f.Applicability.Conditions = r.Decimal(), r.Time(), r.Texts(), r.Conditions()
 			return f
 		})
 		all[i] = &claims

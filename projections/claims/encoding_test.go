@@ -16,7 +16,7 @@ import (
 func TestClaimsArriveAsTheyLeft(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sent := []*event.Claims{new(facttest.Any[event.Claims]().Draw(t, "first")), new(facttest.Any[event.Claims]().Draw(t, "second"))}
-		body, _ := encode(sent)
+		body, _ := encode(nil, sent)
 		got, err := decode(body)
 		if err != nil {
 			t.Fatal(err)
@@ -33,11 +33,11 @@ func TestClaimsArriveAsTheyLeft(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	body, _ := encode([]*event.Claims{{Set: formats.ClaimSet{Facts: []fact.Fact{{Subject: fact.Subject{Product: "pkg:npm/a"}}}}}})
+	body, _ := encode(nil, []*event.Claims{{Set: formats.ClaimSet{Facts: []fact.Fact{{Subject: fact.Subject{Product: "pkg:npm/a"}}}}}})
 	f.Add(body)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if all, err := decode(body); err == nil {
-			again, _ := encode(all)
+			again, _ := encode(nil, all)
 			if _, err := decode(again); err != nil {
 				t.Fatal(err)
 			}

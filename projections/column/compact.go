@@ -3,8 +3,7 @@ package column
 import (
 	"encoding/binary"
 	"errors"
-
-	"github.com/vulnstream/vulnstream/schema/decimal"
+	"slices"
 )
 
 // Writer puts values one after another in a bytea, with no names: numbers as
@@ -13,6 +12,17 @@ type Writer []byte
 
 // Uint adds a number.
 func (w Writer) Uint(n uint64) Writer { return binary.AppendUvarint(w, n) }
+
+// Int adds a number that may be negative.
+func (w Writer) Int(n int64) Writer { return binary.AppendVarint(w, n) }
+
+// Flag adds 1 or 0.
+func (w Writer) Flag(set bool) Writer {
+	if set {
+		return w.Uint(1)
+	}
+	return w.Uint(0)
+}
 
 // Count adds the length of a list.
 func (w Writer) Count(n int) Writer { return w.Uint(uint64(n)) }
@@ -26,7 +36,13 @@ func (w Writer) Text(values ...string) Writer {
 }
 
 // Texts adds a list of strings.
-func (w Writer) Texts(values []string) Writer { return w.Count(len(values)).Text(values...) }
+func (w Writer) Texts(values []string) Writer {
+	size := len(values)
+	for _, v := range values {
+		size += len(v)
+	}
+	return slices.Grow(w, size+1).Count(len(values)).Text(values...)
+}
 
 // Reader reads what a Writer wrote. Its strings share one allocation. After a
 // fault it returns zero values, and Close reports it.
@@ -41,7 +57,11 @@ func NewReader(data []byte) Reader { return Reader{rest: string(data)} }
 func (r *Reader) fail() { r.rest, r.broken = "", true }
 
 // Uint reads a number.
-func (r *Reader) Uint() uint64 {
+func (r *Reader) Uint() (n uint64) {
+	if r.rest != "" && r.rest[0] < 0x80 { // nearly all
+		n, r.rest = uint64(r.rest[0]), r.rest[1:]
+		return n
+	}
 	n, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
 	if size <= 0 {
 		r.fail()
@@ -49,6 +69,12 @@ func (r *Reader) Uint() uint64 {
 	}
 	r.rest = r.rest[size:]
 	return n
+}
+
+// Int reads a number that may be negative.
+func (r *Reader) Int() int64 {
+	n := r.Uint()
+	return int64(n>>1) ^ -int64(n&1)
 }
 
 // Count reads the length of a list, which is never more than the bytes that are left.
@@ -62,25 +88,19 @@ func (r *Reader) Count() int {
 }
 
 // Text reads a string.
-func (r *Reader) Text() (text string) {
-	n := r.Count()
+func (r *Reader) Text() string { return r.take(r.Uint()) }
+
+func (r *Reader) take(n uint64) (text string) {
+	if n > uint64(len(r.rest)) {
+		r.fail()
+		return ""
+	}
 	text, r.rest = r.rest[:n], r.rest[n:]
 	return text
 }
 
 // Texts reads a list of strings.
 func (r *Reader) Texts() []string { return ReadList(r, r.Text) }
-
-// Decimal reads a number that was added as its text.
-func (r *Reader) Decimal() (d decimal.Decimal) {
-	if text := r.Text(); text != "" {
-		var err error
-		if d, err = decimal.Parse(text); err != nil {
-			r.fail()
-		}
-	}
-	return d
-}
 
 // ReadList reads a list, each of its items with read. An empty one is nil.
 func ReadList[T any](r *Reader, read func() T) (list []T) {

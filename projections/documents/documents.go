@@ -75,8 +75,9 @@ type stored struct {
 	Body   []byte
 }
 
-func (d stored) original() ([]byte, error) {
-	original, err := packed.Unpack(d.Body)
+// original appends the document's bytes to the buffer.
+func (d stored) original(buffer []byte) ([]byte, error) {
+	original, err := packed.AppendUnpacked(buffer, d.Body)
 	if err != nil {
 		return nil, fmt.Errorf("document %s is damaged: %w", canonical.Digest(d.Digest), err)
 	}
@@ -88,21 +89,41 @@ var ErrMissing = errors.New("is missing")
 
 // Load returns the original bytes of every one of the documents.
 func Load(ctx context.Context, db postgres.DB, digests ...canonical.Digest) (Set, error) {
-	set := make(Set, len(digests))
-	err := postgres.Each(ctx, db, pgx.RowToStructByPos[stored], func(d stored) (err error) {
-		set[canonical.Digest(d.Digest)], err = d.original()
-		return err
+	shelf, err := Fetch(ctx, db, digests...)
+	set := make(Set, len(shelf))
+	for digest := range shelf {
+		if set[digest], err = shelf.Open(nil, digest); err != nil {
+			return nil, err
+		}
+	}
+	return set, err
+}
+
+// Shelf holds documents as they are stored, at about a fifth of their size.
+type Shelf map[canonical.Digest][]byte
+
+// Fetch is Load without the unpacking.
+func Fetch(ctx context.Context, db postgres.DB, digests ...canonical.Digest) (Shelf, error) {
+	shelf := make(Shelf, len(digests))
+	err := postgres.Each(ctx, db, pgx.RowToStructByPos[stored], func(d stored) error {
+		shelf[canonical.Digest(d.Digest)] = d.Body
+		return nil
 	}, `SELECT digest, body FROM unnest($1::bytea[]) d, LATERAL (SELECT * FROM documents WHERE digest = d OFFSET 0) found`,
 		column.Digests(digests))
 	if err != nil {
 		return nil, err
 	}
 	for _, digest := range digests {
-		if _, ok := set[digest]; !ok {
+		if _, ok := shelf[digest]; !ok {
 			return nil, fmt.Errorf("document %s %w", digest, ErrMissing)
 		}
 	}
-	return set, nil
+	return shelf, nil
+}
+
+// Open appends the original bytes of a document on the shelf to the buffer.
+func (s Shelf) Open(buffer []byte, digest canonical.Digest) ([]byte, error) {
+	return stored{column.Digest(digest), s[digest]}.original(buffer)
 }
 
 func scanDigest(row pgx.CollectableRow) (d canonical.Digest, err error) {

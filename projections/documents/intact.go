@@ -15,7 +15,7 @@ import (
 // EachIntact visits the original bytes of every document, and stops at one that does not have its digest.
 func EachIntact(ctx context.Context, db postgres.DB, visit func(original []byte) error) error {
 	return postgres.Each(ctx, db, pgx.RowToStructByPos[stored], func(d stored) error {
-		original, err := d.original()
+		original, err := d.original(nil)
 		if err != nil {
 			return err
 		}

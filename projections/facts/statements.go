@@ -82,5 +82,5 @@ func EachByID(ctx context.Context, db postgres.DB, visit func(Row) error) error 
 
 // EachPast visits all past revisions in order of id, and each fact's oldest first.
 func EachPast(ctx context.Context, db postgres.DB, visit func(Past) error) error {
-	return postgres.Each(ctx, db, scanPast, visit, `SELECT `+Columns+`, until, tombstoned FROM fact_history ORDER BY id, until, since, status, severity, score, justification, stated, tombstoned`)
+	return postgres.Each(ctx, db, scanPast, visit, `SELECT `+Columns+`, until, tombstoned FROM fact_history ORDER BY id, until, since, says, tombstoned`)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/vulnstream/vulnstream/schema/fact"
 	"github.com/vulnstream/vulnstream/schema/linkset"
 	"github.com/vulnstream/vulnstream/schema/product"
-	"github.com/vulnstream/vulnstream/schema/severity"
 )
 
 // Row is one linkset.
@@ -48,13 +47,13 @@ func (r *Row) appendSummary(w column.Writer) column.Writer {
 	for _, n := range counters(&r.Statuses) {
 		w = w.Count(*n)
 	}
-	w = w.Texts(r.Issuers).Text(string(r.Severity.Level), string(r.Severity.Basis), r.Severity.Score.String()).Count(len(r.Fixes))
+	w = w.Count(len(r.Issuers)).Word(r.Issuers...).Severity(r.Severity).Count(len(r.Fixes))
 	for _, f := range r.Fixes {
-		w = w.Text(f.Version, f.Platform.Release, f.Platform.Stream)
+		w = w.Text(f.Version).Word(f.Platform.Release, f.Platform.Stream)
 	}
 	w = w.Count(len(r.Conflicts))
 	for _, c := range r.Conflicts {
-		w = w.Text(string(c.Kind), c.Platform.Release, c.Platform.Stream).Texts(c.Issuers)
+		w = w.Text(string(c.Kind)).Word(c.Platform.Release, c.Platform.Stream).Texts(c.Issuers)
 	}
 	w = w.Count(len(r.Contributions))
 	for _, c := range r.Contributions {
@@ -65,13 +64,12 @@ func (r *Row) appendSummary(w column.Writer) column.Writer {
 
 func (r *Row) readSummary(data []byte) error {
 	in := column.NewReader(data)
-	platform := func() fact.Platform { return fact.Platform{Release: in.Text(), Stream: in.Text()} }
+	platform := func() fact.Platform { return fact.Platform{Release: in.Word(), Stream: in.Word()} }
 	for _, n := range counters(&r.Statuses) {
 		*n = int(in.Uint())
 		r.Facts += *n
 	}
-	r.Issuers = in.Texts()
-	r.Severity = severity.Severity{Level: severity.Level(in.Text()), Basis: severity.Basis(in.Text()), Score: in.Decimal()}
+	r.Issuers, r.Severity = column.ReadList(&in, in.Word), in.Severity()
 	r.Fixes = column.ReadList(&in, func() linkset.Fix { return linkset.Fix{Version: in.Text(), Platform: platform()} })
 	r.Conflicts = column.ReadList(&in, func() linkset.Conflict {
 		return linkset.Conflict{Kind: linkset.ConflictKind(in.Text()), Platform: platform(), Issuers: in.Texts()}

@@ -284,32 +284,21 @@ CREATE TABLE scores (
 );
 
 CREATE TABLE facts (
-    record               bigint NOT NULL,
-    since                bigint NOT NULL, -- the observation that began this revision
-    stated               timestamptz,
-    id                   bytea NOT NULL,
-    vulnerability        text COLLATE "C" NOT NULL,
-    product              text COLLATE "C" NOT NULL,
-    issuer               text NOT NULL,
-    scheme               text NOT NULL,
-    introduced           text NOT NULL,
-    introduced_exclusive text NOT NULL,
-    fixed                text NOT NULL,
-    last_affected        text NOT NULL,
-    release              text NOT NULL,
-    stream               text NOT NULL,
-    status               text NOT NULL,
-    justification        text NOT NULL,
-    severity             text NOT NULL,
-    severity_basis       text NOT NULL,
-    score                text NOT NULL,
-    conditions           text NOT NULL, -- JSON, or empty
-    versions             text NOT NULL  -- JSON, or empty
+    record        bigint NOT NULL,
+    since         bigint NOT NULL, -- the observation that began this revision
+    id            bytea NOT NULL,
+    vulnerability text COLLATE "C" NOT NULL,
+    product       text COLLATE "C" NOT NULL,
+    issuer        text NOT NULL,
+    release       text NOT NULL,
+    builds        bytea NOT NULL, -- the rest of its applicability
+    says          bytea NOT NULL  -- its value
 );
+ALTER TABLE facts ALTER builds SET STORAGE EXTERNAL;
 -- No index on id: a record's one writer keeps its facts distinct.
 CREATE INDEX ON facts (record);
 CREATE INDEX ON facts (product);
-CREATE INDEX ON facts (vulnerability, hashtextextended(product, 0));
+CREATE INDEX ON facts (vulnerability, hashtext(product));
 
 CREATE TABLE fact_history (
     LIKE facts,

@@ -168,7 +168,7 @@ func (c cuts) apply(ctx context.Context, tx pgx.Tx, horizon time.Time) (gone Del
 	}{
 		{`DELETE FROM fact_history` + using + `since > after AND until <= before`, &gone.Revisions},
 		{`DELETE FROM advisory_history` + using + `since > after AND until <= before`, &gone.Revisions},
-		{bridge("facts", "fact_history", "id", "status, justification, severity, severity_basis, score, stated", "tombstoned = single"), &uncounted},
+		{bridge("facts", "fact_history", "id", "says", "tombstoned = single"), &uncounted},
 		{bridge("advisories", "advisory_history", "record", "document", "observation = least(observation, after)"), &uncounted},
 		{`DELETE FROM observations` + using + `id > after AND id < before`, &gone.Observations},
 		{`DELETE FROM passed_over` + using + `NOT EXISTS (SELECT FROM observations WHERE record = cut.row AND document = t.winner)`, &uncounted},

@@ -2,8 +2,6 @@ package canonical
 
 import (
 	"encoding/binary"
-	"slices"
-	"strings"
 )
 
 // AppendText appends s as Encode would write it.
@@ -24,17 +22,6 @@ func AppendTexts(b []byte, values []string) []byte {
 		b = AppendText(b, value)
 	}
 	return append(b, ']')
-}
-
-// DecodeTexts is Decode for a list of strings, which usually then share one allocation.
-func DecodeTexts(data []byte) ([]string, error) {
-	inner, opened := strings.CutPrefix(string(data), `["`)
-	if inner, closed := strings.CutSuffix(inner, `"]`); opened && closed {
-		if values := strings.Split(inner, `","`); !slices.ContainsFunc(values, needsEncoder) {
-			return values, nil
-		}
-	}
-	return Decode[[]string](data)
 }
 
 // needsEncoder reports whether s has a quote, a backslash, a control below the space or a byte beyond ASCII.

@@ -2,7 +2,6 @@ package canonical_test
 
 import (
 	"bytes"
-	"slices"
 	"testing"
 
 	"github.com/vulnstream/vulnstream/schema/canonical"
@@ -18,16 +17,4 @@ func TestEveryByteInEveryPlaceIsWrittenAsEncodeWould(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzDecodeTexts(f *testing.F) {
-	for _, seed := range []string{`[]`, `[""]`, `["]`, `["1.0","2.0-release"]`, `["a\",\"b"]`, `["a", "b"]`, `["a",1,"b"]`, `[",",","]`, `["é"]`, "[\"\xff\"]", `null`} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := canonical.DecodeTexts(data)
-		if want, wantErr := canonical.Decode[[]string](data); !slices.Equal(got, want) || (err == nil) != (wantErr == nil) {
-			t.Fatalf("got %q (%v), want %q (%v)", got, err, want, wantErr)
-		}
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/schema/canonical"
@@ -14,6 +15,8 @@ import (
 	"github.com/vulnstream/vulnstream/schema/record"
 	"github.com/vulnstream/vulnstream/schema/text"
 )
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Derive returns what each record says as of the given observation. It depends
 // on nothing but the record's observations up to that one and their documents,
@@ -37,16 +40,26 @@ func (h Handler) Derive(ctx context.Context, observed []event.Observed) ([]event
 			likely = append(likely, own)
 		}
 	}
-	loaded, err := documents.Load(ctx, h.DB, likely...)
+	shelf, err := documents.Fetch(ctx, h.DB, likely...)
 	if err != nil {
 		return nil, err
 	}
-	load := func(digest canonical.Digest) ([]byte, error) {
-		if document, ok := loaded[digest]; ok {
-			return document, ctx.Err()
+	// One document is unpacked at a time, into a buffer that no claim set refers to.
+	var opened canonical.Digest
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	load := func(digest canonical.Digest) (_ []byte, err error) {
+		if digest != opened {
+			from := shelf
+			if from[digest] == nil {
+				if from, err = documents.Fetch(ctx, h.DB, digest); err != nil {
+					return nil, err
+				}
+			}
+			*buffer, err = from.Open((*buffer)[:0], digest)
+			opened = digest
 		}
-		set, err := documents.Load(ctx, h.DB, digest)
-		return set[digest], err
+		return *buffer, cmp.Or(err, ctx.Err())
 	}
 
 	derived := make([]event.Normalized, len(observed))

@@ -59,7 +59,7 @@ type Handler struct {
 
 // Stage describes the stage to the runner.
 func (h Handler) Stage() pipeline.Stage {
-	return pipeline.Stage{Name: Name, Inputs: []streams.Stream{topology.Consensus}, Partitions: 1, Handler: &lookout{Handler: h}, Every: lookEvery}
+	return pipeline.Stage{Name: Name, Inputs: []streams.Stream{topology.Consensus}, Partitions: 1, Handler: &lookout{Handler: h}, Every: lookEvery, HeadsOnly: true}
 }
 
 // Prepare implements pipeline.Handler. Events only wake it: whether a corpus is

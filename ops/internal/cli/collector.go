@@ -8,7 +8,7 @@ import (
 )
 
 // comfortableBytes is the memory that the process may use before it collects more eagerly.
-const comfortableBytes = 384 << 20
+const comfortableBytes = 416 << 20
 
 // tuneCollector trades some memory for speed: batches make much short-lived
 // garbage over a small live heap. GOGC and GOMEMLIMIT still have the last word.
@@ -24,6 +24,6 @@ func tuneCollector() {
 func keepHeadroom(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(max(comfortableBytes, int64(live[0].Value.Uint64())*5/4+64<<20))
+	debug.SetMemoryLimit(max(comfortableBytes, int64(live[0].Value.Uint64())*9/8+48<<20))
 	runtime.AddCleanup(new(*byte), keepHeadroom, struct{}{})
 }

@@ -3,6 +3,7 @@ package facttest
 
 import (
 	"reflect"
+	"strings"
 	"time"
 
 	"pgregory.net/rapid"
@@ -18,7 +19,8 @@ func Any[T any]() *rapid.Generator[T] {
 	})
 }
 
-var texts = rapid.OneOf(rapid.SampledFrom([]string{"a", "b", "{", `"`, `\`, "<&>", "\x7f", "\u2028"}), rapid.StringN(1, 8, -1))
+var texts = rapid.OneOf(rapid.SampledFrom([]string{"a", "affected", "{", `"`, `\`, "<&>", "\x7f", "\u2028"}),
+	rapid.StringN(1, 8, -1).Filter(func(s string) bool { return !strings.Contains(s, "\x00") }))
 
 // fill leaves a part zero now and then. An empty list is nil.
 func fill(t *rapid.T, v reflect.Value) {
