@@ -118,7 +118,7 @@ func (c *cursor) advance(ctx context.Context, tx pgx.Tx, seq uint64) error {
 	tag, err := tx.Exec(ctx, `
 		UPDATE checkpoints c SET seq = $4 FROM unnest($5::integer[], $6::bigint[]) AS old (partition, seq)
 		WHERE stage = $1 AND stream = $2 AND epoch = $3 AND c.partition = old.partition AND c.seq = old.seq`,
-		c.stage, c.stream, c.epoch, seq, partitions, old)
+		postgres.PlanOnce, c.stage, c.stream, c.epoch, seq, partitions, old)
 	if err == nil && tag.RowsAffected() != int64(len(partitions)) {
 		return errCheckpointMoved
 	}

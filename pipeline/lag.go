@@ -31,7 +31,7 @@ func Lags(ctx context.Context, db postgres.DB) ([]Lag, error) {
 		    (SELECT clock_timestamp() - committed_at FROM outbox WHERE stream = name AND last_seq > seq ORDER BY last_seq LIMIT 1), '0')
 		FROM (SELECT stage, name, s.epoch, head, min(CASE WHEN c.epoch = s.epoch THEN least(seq, head) ELSE least(seq, pruned(name)) END) AS seq
 		      FROM checkpoints c JOIN streams s ON s.name = c.stream GROUP BY stage, name) slowest
-		ORDER BY stage, name`)
+		ORDER BY stage, name`, postgres.PlanOnce)
 }
 
 // Await returns once the stage has applied every event that was committed

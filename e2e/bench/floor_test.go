@@ -29,7 +29,7 @@ type chore func(context.Context) error
 // floor times the least that a load can do: COPY its rows into the same tables,
 // publish its events, and read those that the stages read. Nothing is parsed,
 // hashed, compressed or looked up, and the servers are running beforehand.
-// It is taken twice: with everything at once, and with one thing after another.
+// It is the faster of two ways: everything at once, and one thing after another.
 func (l loaded) floor(b *testing.B) {
 	if l.Facts > largeFacts {
 		b.Skip("a load of this size has pruned its events")
@@ -37,10 +37,8 @@ func (l loaded) floor(b *testing.B) {
 	source := privateDatabase(b, l.data)
 	events, rows := readEvents(b, source), b.TempDir()
 	b.ReportMetric(0, "ns/op")
-	for _, way := range []struct {
-		unit  string
-		width int
-	}{{"floor", 100}, {"serial-floor", 1}} {
+	var times []time.Duration
+	for _, width := range []int{100, 1} {
 		data := b.TempDir()
 		hubtest.Embedded(b, data).Do("status")
 		target, stopPostgres := openPrivate(b, data)
@@ -50,22 +48,25 @@ func (l loaded) floor(b *testing.B) {
 		Exec(b, source, `CHECKPOINT`)
 		runtime.GC()
 		start := time.Now()
-		running := pool.New().WithMaxGoroutines(way.width).WithContext(b.Context()).WithCancelOnError().WithFirstError()
+		running := pool.New().WithMaxGoroutines(width).WithContext(b.Context()).WithCancelOnError().WithFirstError()
 		for _, do := range chores {
 			running.Go(do)
 		}
 		Must(b, running.Wait())
-		took := time.Since(start)
+		times = append(times, time.Since(start))
 
 		if got := Value[int](b, target, `SELECT count(*) FROM facts`); got != l.Facts {
 			b.Fatalf("the floor wrote %d of %d facts", got, l.Facts)
 		}
-		b.ReportMetric(took.Seconds(), way.unit+"-s")
-		b.ReportMetric(l.took.Seconds()/took.Seconds(), "load/"+way.unit)
 		stopNATS()
 		stopPostgres()
 		Must(b, os.RemoveAll(data))
 	}
+	floor := slices.Min(times).Seconds()
+	b.ReportMetric(floor, "s")
+	b.ReportMetric(slices.Max(times).Seconds(), "slower-way-s")
+	b.ReportMetric(float64(l.Facts)/floor, "facts/s")
+	b.ReportMetric(l.took.Seconds()/floor, "load/floor")
 }
 
 // copies returns a COPY for each table that the load filled, from a file in dir.

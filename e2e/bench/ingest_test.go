@@ -2,7 +2,6 @@
 package bench_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,15 +34,8 @@ func BenchmarkFirstLoad(b *testing.B) {
 	var projected time.Duration
 	for b.Loop() {
 		hub = hubtest.Embedded(b, b.TempDir())
-		cmd := hub.Command(args...)
-		summary, err := cmd.StdoutPipe()
-		Must(b, err)
-		start := time.Now()
-		Must(b, cmd.Start())
-		_, err = summary.Read(make([]byte, 1))
-		projected += time.Since(start)
-		Must(b, errors.Join(err, cmd.Wait()))
-		peaks = append(peaks, hubtest.PeakMiB(cmd))
+		first := untilSummary(b, hub.Command(args...))
+		projected, peaks = projected+first.took, append(peaks, first.peakMiB)
 	}
 	b.ReportMetric(projected.Seconds()/float64(len(peaks)), "projected-s")
 	b.ReportMetric(float64(slices.Max(peaks)), "peak-MiB")

@@ -1,6 +1,9 @@
 package bench_test
 
 import (
+	"bytes"
+	"errors"
+	"os/exec"
 	"slices"
 	"testing"
 	"time"
@@ -24,12 +27,23 @@ func (l loaded) load(b *testing.B) firstLoad {
 	if l.Facts > largeFacts {
 		return l.loadPruning(b)
 	}
+	return untilSummary(b, l.hub(b).Command("ingest", "osv", l.feed))
+}
+
+// untilSummary times an ingest until it prints its summary, which it does at lag 0. It then only stops its servers.
+func untilSummary(b *testing.B, cmd *exec.Cmd) firstLoad {
+	var log bytes.Buffer
+	cmd.Stderr = &log
+	summary, err := cmd.StdoutPipe()
+	Must(b, err)
 	start := time.Now()
-	cmd := l.hub(b).Command("ingest", "osv", l.feed)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, output)
+	Must(b, cmd.Start())
+	_, err = summary.Read(make([]byte, 1))
+	took := time.Since(start)
+	if err := errors.Join(err, cmd.Wait()); err != nil {
+		b.Fatalf("%v: %s", err, &log)
 	}
-	return firstLoad{took: time.Since(start), peakMiB: hubtest.PeakMiB(cmd)}
+	return firstLoad{took: took, peakMiB: hubtest.PeakMiB(cmd)}
 }
 
 // loadPruning has a running hub read the files, since only that prunes.

@@ -29,7 +29,7 @@ func Last(ctx context.Context, db postgres.DB, stream string) (streams.Event, er
 	e := streams.Event{Stream: stream}
 	err := db.QueryRow(ctx, `
 		SELECT epoch, coalesce(last_seq, 0), coalesce(committed_at, now()) FROM streams
-		LEFT JOIN LATERAL (SELECT * FROM outbox WHERE stream = name AND last_seq = head) o ON true WHERE name = $1`, stream,
+		LEFT JOIN LATERAL (SELECT * FROM outbox WHERE stream = name AND last_seq = head) o ON true WHERE name = $1`, postgres.PlanOnce, stream,
 	).Scan(&e.Position.Epoch, &e.Position.Seq, &e.Time)
 	return e, err
 }
@@ -61,7 +61,7 @@ func Read(ctx context.Context, db postgres.DB, stream string, seq uint64) ([]str
 		FROM (SELECT *, sum(length(payload)) OVER (ORDER BY last_seq) - length(payload) AS bytes_before
 		      FROM (SELECT * FROM outbox WHERE stream = $1 AND last_seq > $2 ORDER BY last_seq LIMIT 32) first_rows) o
 		JOIN streams ON name = stream
-		WHERE bytes_before < 131072 ORDER BY last_seq`, stream, seq)
+		WHERE bytes_before < 131072 ORDER BY last_seq`, postgres.PlanOnce, stream, seq)
 	if err != nil {
 		return nil, fmt.Errorf("read the outbox of %s after %d: %w", stream, seq, err)
 	}
@@ -89,7 +89,7 @@ func Vouch(ctx context.Context, db postgres.DB, stream string, at streams.Positi
 		SELECT EXISTS (
 		    SELECT FROM streams WHERE name = $1 AND (epoch <> $2 OR $3::bigint > 0 AND $4::timestamptz IS DISTINCT FROM
 		        (SELECT committed_at FROM outbox WHERE stream = $1 AND last_seq >= $3 ORDER BY last_seq LIMIT 1)))`,
-		stream, at.Epoch, at.Seq, committed).Scan(&disowned)
+		postgres.PlanOnce, stream, at.Epoch, at.Seq, committed).Scan(&disowned)
 	if err == nil && disowned {
 		return fmt.Errorf("%s at %s: %w", stream, at, ErrDisowned)
 	}

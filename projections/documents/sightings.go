@@ -119,21 +119,37 @@ func (s *Sightings) Empty(ctx context.Context) (empty bool, err error) {
 // EachRecord visits the different copies of each record, the best first: a
 // current one, else the newest by upstream's time, then the greatest digest.
 func (s *Sightings) EachRecord(ctx context.Context, visit func(copies []Sighting) error) error {
-	var copies []Sighting
-	err := postgres.Each(ctx, s.conn, func(row pgx.CollectableRow) (c Sighting, err error) {
-		err = row.Scan(&c.ID, &c.Name, (*column.Digest)(&c.Document), &c.Size, (*column.Time)(&c.Modified), &c.Scopes, &c.Current)
-		return c, err
-	}, func(c Sighting) (err error) {
-		if len(copies) > 0 && copies[0].ID != c.ID {
-			err, copies = visit(copies), nil
-		}
-		if !slices.ContainsFunc(copies, func(better Sighting) bool { return better.Document == c.Document }) {
-			copies = append(copies, c)
-		}
+	// A bulk load visits for minutes, and a query that was open so long would keep every dead row from being vacuumed.
+	if _, err := s.conn.Exec(ctx, `
+		DECLARE best NO SCROLL CURSOR WITH HOLD FOR
+		SELECT id, name, document, size, modified, scopes, current FROM sightings WHERE document IS NOT NULL
+		ORDER BY id, current DESC, modified DESC NULLS LAST, document DESC, name`); err != nil {
 		return err
-	}, `SELECT id, name, document, size, modified, scopes, current FROM sightings WHERE document IS NOT NULL
-		ORDER BY id, current DESC, modified DESC NULLS LAST, document DESC, name`)
-	if err != nil || len(copies) == 0 {
+	}
+	var copies []Sighting
+	for {
+		page, err := postgres.Select(ctx, s.conn, func(row pgx.CollectableRow) (c Sighting, err error) {
+			err = row.Scan(&c.ID, &c.Name, (*column.Digest)(&c.Document), &c.Size, (*column.Time)(&c.Modified), &c.Scopes, &c.Current)
+			return c, err
+		}, `FETCH 2000 FROM best`)
+		if err != nil {
+			return err
+		} else if len(page) == 0 {
+			break
+		}
+		for _, c := range page {
+			if len(copies) > 0 && copies[0].ID != c.ID {
+				if err := visit(copies); err != nil {
+					return err
+				}
+				copies = nil
+			}
+			if !slices.ContainsFunc(copies, func(better Sighting) bool { return better.Document == c.Document }) {
+				copies = append(copies, c)
+			}
+		}
+	}
+	if _, err := s.conn.Exec(ctx, `CLOSE best`); err != nil || len(copies) == 0 {
 		return err
 	}
 	return visit(copies)

@@ -32,7 +32,8 @@ func Load(ctx context.Context, db postgres.DB, keys []canonical.Digest) ([]Row, 
 
 // Each visits all linksets in order of issue key, as far as its first eight bytes tell.
 func Each(ctx context.Context, db postgres.DB, visit func(Row) error) error {
-	return postgres.Each(ctx, db, scan, visit, `SELECT `+columns+` FROM linksets ORDER BY issue, vulnerability, product`)
+	// Without the sum the index would be walked, and the table read at random.
+	return postgres.Each(ctx, db, scan, visit, `SELECT `+columns+` FROM linksets ORDER BY issue + 0, vulnerability, product`)
 }
 
 // Changes collects the writes of one batch. The zero value is ready to use.

@@ -57,7 +57,8 @@ func Add(ctx context.Context, tx pgx.Tx, changes Counts) error {
 		WITH merged AS (
 		    DELETE FROM tallies WHERE ctid = ANY (ARRAY(SELECT ctid FROM tallies WHERE name = ANY ($1) FOR UPDATE SKIP LOCKED)) RETURNING name, amount)
 		INSERT INTO tallies
-		SELECT name, sum(amount) FROM (TABLE merged UNION ALL SELECT * FROM unnest($1::text[], $2::bigint[])) parts GROUP BY name`, names, amounts)
+		SELECT name, sum(amount) FROM (TABLE merged UNION ALL SELECT * FROM unnest($1::text[], $2::bigint[])) parts GROUP BY name`,
+		postgres.PlanOnce, names, amounts)
 	return err
 }
 

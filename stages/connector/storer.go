@@ -11,8 +11,8 @@ import (
 	"github.com/vulnstream/vulnstream/projections/documents"
 )
 
-// haulsInFlight is how many batches are stored at once: one is compressed while another is written.
-const haulsInFlight = 2
+// haulsInFlight is how many batches are stored at once: two are compressed while another is written.
+const haulsInFlight = 3
 
 // storer stores a part's documents in batches while the next are read.
 type storer struct {
