@@ -42,12 +42,14 @@ tasks:
     cmd: "{{.OPS}}/lint"
 
   bench:
-    desc: Measure the pipeline on real data; needs VULNSTREAM_CORPUS
+    desc: Measure the hub against its floor, as in "task bench FACTS=11000000 ONLY=Workload/load"; needs VULNSTREAM_CORPUS
     dir: "{{.USER_WORKING_DIR}}"
     preconditions:
       - sh: test -n "$VULNSTREAM_CORPUS"
         msg: Set VULNSTREAM_CORPUS to a folder of real advisories.
-    cmd: "{{.OPS}}/test -run '^$' -bench . -benchtime 3x {{.OPS}}/../e2e/bench {{.CLI_ARGS}}"
+    cmd: >-
+      {{.OPS}}/test {{.OPS}}/../e2e/bench -v -timeout=0 -run '^$' -bench {{shellQuote (default "." .ONLY)}} -benchtime 1x {{.CLI_ARGS}}
+      -args -facts={{shellQuote (toString (default "1000000" .FACTS))}} -seed={{shellQuote (toString (default "1" .SEED))}}
 
   build:
     desc: Build .build/vulnstream

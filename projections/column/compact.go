@@ -35,6 +35,15 @@ func (w Writer) Text(values ...string) Writer {
 	return w
 }
 
+// Change adds a string, without the start that it shares with one that the reader will have.
+func (w Writer) Change(from, to string) Writer {
+	shared := 0
+	for shared < min(len(from), len(to)) && from[shared] == to[shared] {
+		shared++
+	}
+	return w.Count(shared).Text(to[shared:])
+}
+
 // Texts adds a list of strings.
 func (w Writer) Texts(values []string) Writer {
 	size := len(values)
@@ -97,6 +106,16 @@ func (r *Reader) take(n uint64) (text string) {
 	}
 	text, r.rest = r.rest[:n], r.rest[n:]
 	return text
+}
+
+// Change reads what Writer.Change added.
+func (r *Reader) Change(from string) string {
+	shared := r.Uint()
+	if shared > uint64(len(from)) {
+		r.fail()
+		return ""
+	}
+	return from[:shared] + r.Text()
 }
 
 // Texts reads a list of strings.

@@ -11,6 +11,8 @@ var words = [...]string{
 	"debian:11", "debian:12", "debian:13", "debian:14", "ubuntu:20.04", "ubuntu:22.04", "ubuntu:24.04", "ubuntu:26.04",
 	"rhel:7", "rhel:8", "rhel:9", "rhel:10", "almalinux:8", "almalinux:9", "almalinux:10",
 	"vulnerable_code_not_present", "vulnerable_code_not_in_execute_path", "component_not_present",
+	"appstream", "baseos", "crb", "debian:10", "debian:9", "debian:8", "rhel:6", "ubuntu:18.04", "ubuntu:16.04", "pro",
+	"alpine:3.16", "alpine:3.17", "alpine:3.18", "alpine:3.19", "alpine:3.20", "alpine:3.21", "alpine:3.22", "alpine:3.23", "alpine:edge",
 }
 
 var placeOfWord = func() map[string]uint64 {

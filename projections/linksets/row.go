@@ -48,8 +48,9 @@ func (r *Row) appendSummary(w column.Writer) column.Writer {
 		w = w.Count(*n)
 	}
 	w = w.Count(len(r.Issuers)).Word(r.Issuers...).Severity(r.Severity).Count(len(r.Fixes))
-	for _, f := range r.Fixes {
-		w = w.Text(f.Version).Word(f.Platform.Release, f.Platform.Stream)
+	var last linkset.Fix
+	for _, f := range r.Fixes { // a distribution's releases often share a fix, or the start of one
+		w, last = w.Change(last.Version, f.Version).Word(f.Platform.Release, f.Platform.Stream), f
 	}
 	w = w.Count(len(r.Conflicts))
 	for _, c := range r.Conflicts {
@@ -70,7 +71,11 @@ func (r *Row) readSummary(data []byte) error {
 		r.Facts += *n
 	}
 	r.Issuers, r.Severity = column.ReadList(&in, in.Word), in.Severity()
-	r.Fixes = column.ReadList(&in, func() linkset.Fix { return linkset.Fix{Version: in.Text(), Platform: platform()} })
+	var last linkset.Fix
+	r.Fixes = column.ReadList(&in, func() linkset.Fix {
+		last = linkset.Fix{Version: in.Change(last.Version), Platform: platform()}
+		return last
+	})
 	r.Conflicts = column.ReadList(&in, func() linkset.Conflict {
 		return linkset.Conflict{Kind: linkset.ConflictKind(in.Text()), Platform: platform(), Issuers: in.Texts()}
 	})

@@ -222,10 +222,12 @@ func uncovered(s version.Scheme, versions []string, intervals []interval) (rest 
 	if slices.Contains(intervals, interval{}) {
 		return nil
 	}
-	intervals = intervals[:min(len(intervals), maxIntervalsSearched)]
+	if intervals = intervals[:min(len(intervals), maxIntervalsSearched)]; len(intervals) == 0 {
+		rest = make([]string, 0, len(versions))
+	}
 	for _, v := range versions {
 		v = strings.TrimSpace(v)
-		covered := s.Valid(v) && slices.ContainsFunc(intervals, func(in interval) bool { return in.holds(s, v) })
+		covered := len(intervals) > 0 && s.Valid(v) && slices.ContainsFunc(intervals, func(in interval) bool { return in.holds(s, v) })
 		if v != "" && !covered {
 			rest = append(rest, v)
 		}
