@@ -29,7 +29,7 @@ type reading struct {
 	lags []pipeline.Lag
 }
 
-// behind notes the lags, and reports whether a stage has more than it will soon have done.
+// behind notes the lags, and reports whether a stage has more than it will soon have done, or has stood still.
 func (p *pace) behind(now reading, floor uint64) bool {
 	for len(*p) > 1 && now.at.Sub((*p)[1].at) > paceWindow {
 		*p = (*p)[1:]
@@ -44,7 +44,7 @@ func (p *pace) behind(now reading, floor uint64) bool {
 				applied = float64(lag.Head-lag.Events) - float64(old.Head-old.Events)
 			}
 		}
-		return lag.Events > floor && float64(lag.Events) > applied*share
+		return lag.Age > paceWindow || lag.Events > floor && float64(lag.Events) > applied*share
 	})
 }
 
