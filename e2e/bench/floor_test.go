@@ -115,7 +115,7 @@ func readEvents(b *testing.B, db postgres.DB) map[streams.Stream][][]streams.Eve
 	return all
 }
 
-// startBus starts the embedded NATS as a hub does.
+// startBus joins the embedded NATS of a data folder, or starts it as a hub does.
 func startBus(b *testing.B, data string) (bus *streams.Bus, stop func()) {
 	options := embedded.Options{Dir: filepath.Join(data, "nats")}
 	for _, s := range topology.Public() {

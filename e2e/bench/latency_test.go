@@ -65,6 +65,8 @@ type urgentFeed struct {
 	b    *testing.B
 	db   *pgxpool.Pool
 	file string
+	// revised is the file's content: every change so far, one a line.
+	revised []byte
 	// start is the last position of vuln.raw before any change.
 	start   uint64
 	written map[string]time.Time
@@ -75,8 +77,8 @@ type urgentFeed struct {
 func urgentID(n int) string { return fmt.Sprintf("URGENT-%d", n) }
 
 func urgentRecord(n int, fixed string) []byte {
-	return fmt.Appendf(nil, `{"id":%q,"affected":[{"package":{"ecosystem":"Pub","name":"urgent_%d"},
-		"ranges":[{"type":"SEMVER","events":[{"introduced":"0"},{"fixed":%q}]}]}]}`, urgentID(n), n, fixed)
+	return fmt.Appendf(nil, `{"id":%q,"affected":[{"package":{"ecosystem":"Pub","name":"urgent_%d"},`+
+		`"ranges":[{"type":"SEMVER","events":[{"introduced":"0"},{"fixed":%q}]}]}]}`, urgentID(n), n, fixed)
 }
 
 // startUrgentFeed stores the first revision of so many records, and starts the hub.
@@ -124,9 +126,10 @@ func (u *urgentFeed) note(msg *nats.Msg) {
 	}
 }
 
-// revise replaces the file with the second revision of a record.
+// revise adds the second revision of a record to the file.
 func (u *urgentFeed) revise(n int) {
-	Must(u.b, os.WriteFile(u.file+".next", urgentRecord(n, "2.0.0"), 0o644))
+	u.revised = append(append(u.revised, urgentRecord(n, "2.0.0")...), '\n')
+	Must(u.b, os.WriteFile(u.file+".next", u.revised, 0o644))
 	u.written[urgentID(n)] = time.Now()
 	Must(u.b, os.Rename(u.file+".next", u.file))
 }
@@ -141,7 +144,7 @@ func (u *urgentFeed) await(id string) (seen time.Time) {
 	return seen
 }
 
-// stored returns when each change was committed. One that was replaced before the hub read it never was.
+// stored returns when each change was committed.
 func (u *urgentFeed) stored() map[string]time.Time {
 	times := map[string]time.Time{}
 	for seq := u.start; ; {
@@ -154,7 +157,7 @@ func (u *urgentFeed) stored() map[string]time.Time {
 			observations, err := canonical.Decode[event.Observations](e.Data)
 			Must(u.b, err)
 			for _, o := range observations.Records {
-				if o.Record.Source == urgentSource {
+				if _, revised := u.written[o.Record.ID]; revised && o.Record.Source == urgentSource {
 					times[o.Record.ID] = e.Time
 				}
 			}
@@ -166,6 +169,9 @@ func (u *urgentFeed) stored() map[string]time.Time {
 // report also gives the time from the file, which shows any waiting before a change is stored.
 func (u *urgentFeed) report() {
 	var fromStore, fromFile []time.Duration
+	for id := range u.written {
+		u.await(id)
+	}
 	for id, stored := range u.stored() {
 		seen := u.await(id)
 		fromStore, fromFile = append(fromStore, seen.Sub(stored)), append(fromFile, seen.Sub(u.written[id]))

@@ -8,9 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/vulnstream/vulnstream/e2e/internal/hubtest"
 	"github.com/vulnstream/vulnstream/pipeline"
+	"github.com/vulnstream/vulnstream/pipeline/lease"
 	. "github.com/vulnstream/vulnstream/pipeline/pipelinetest"
+	"github.com/vulnstream/vulnstream/pipeline/relay"
+	"github.com/vulnstream/vulnstream/streams/topology"
 )
 
 // largeFacts is the size above which a load prunes as it goes, and so leaves no events to make a floor of.
@@ -63,9 +68,19 @@ func (l loaded) loadPruning(b *testing.B) firstLoad {
 			}
 		}
 	}
+	l.awaitRelays(b, db)
 	took := time.Since(start)
 	up.Stop()
 	return firstLoad{took: took, peakMiB: up.PeakMiB()}
+}
+
+// awaitRelays returns once JetStream holds every event. No stage's lag shows that of the last streams.
+func (l loaded) awaitRelays(b *testing.B, db *pgxpool.Pool) {
+	bus, stop := startBus(b, l.data)
+	defer stop()
+	for _, s := range topology.All() {
+		Must(b, relay.Await(b.Context(), pipeline.Runner{Worker: lease.Worker{Pool: db}, Bus: bus}, s))
+	}
 }
 
 // report checks that the hub holds the workload, and says what that took.

@@ -11,7 +11,7 @@ import (
 	"github.com/vulnstream/vulnstream/schema/event"
 )
 
-// timed runs a whole command, servers' start and stop included as in the load, and reports its time and memory.
+// timed runs a whole command, servers' start and stop included, and reports its time and memory.
 func timed[T any](b *testing.B, l loaded, command string) (result T, took time.Duration) {
 	hub, start := l.hub(b), time.Now()
 	out := hub.Try("", command, "--json")

@@ -85,8 +85,11 @@ func BenchmarkWorkload(b *testing.B) {
 
 	b.Run("load", func(b *testing.B) { l.report(b, first) })
 	b.Run("size", l.size)
-	b.Run("again", l.again) // before anything else is observed
-	b.Run("floor", l.floor)
+	b.Run("floor", l.floor) // before anything else is observed
+	b.Run("again", l.again)
+	for _, source := range []string{"kev", "epss"} { // every answer looks these up
+		l.hub(b).Do("ingest", source, corpustest.Path(b, source))
+	}
 	b.Run("lookups", l.lookups)
 	b.Run("match", l.match)
 	b.Run("idle", l.idle)

@@ -125,6 +125,17 @@ CREATE TABLE readings (
     PRIMARY KEY (source, input)
 );
 
+-- A reading vouches for its documents, so ingesting the same files must store any that was lost.
+-- +goose StatementBegin
+CREATE FUNCTION forget_readings() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('DELETE FROM %I.readings', TG_TABLE_SCHEMA);
+    RETURN NULL;
+END
+$$;
+-- +goose StatementEnd
+CREATE TRIGGER forget_readings AFTER TRUNCATE OR DELETE ON documents EXECUTE FUNCTION forget_readings();
+
 CREATE TABLE schedules (
     source   text PRIMARY KEY,
     every    interval NOT NULL,

@@ -22,7 +22,6 @@ const batchBytes = 4 << 20
 func Clear(ctx context.Context, tx pgx.Tx) error {
 	b := &pgx.Batch{}
 	b.Queue(`DELETE FROM ` + Documents)
-	b.Queue(`DELETE FROM readings`) // they vouch for the observations that go
 	for _, t := range Kept {
 		if t.grants == nil {
 			b.Queue(`DELETE FROM ` + t.Name)

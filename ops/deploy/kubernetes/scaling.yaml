@@ -1,5 +1,5 @@
 # A stage gains workers while it is over 10 s behind. A bulk load hides that, since the connector
-# waits for any stage that is 2 s behind. So a stage also gains workers while it lags at all and
+# waits for any stage that has 0.5 s of work. So a stage also gains workers while it lags at all and
 # the connector spends over a fifth of its time waiting. More workers than partitions would stand idle.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -29,7 +29,7 @@ spec:
         serverAddress: http://prometheus.monitoring:9090
         query: >-
           max(rate(vulnstream_connector_waiting_seconds_total[2m]))
-          * (max(max_over_time(vulnstream_stage_lag_seconds{stage="normalize"}[2m])) > bool 1)
+          * (max(max_over_time(vulnstream_stage_lag_seconds{stage="normalize"}[2m])) > bool 0.25)
         threshold: "0.2"
 ---
 apiVersion: keda.sh/v1alpha1
@@ -60,7 +60,7 @@ spec:
         serverAddress: http://prometheus.monitoring:9090
         query: >-
           max(rate(vulnstream_connector_waiting_seconds_total[2m]))
-          * (max(max_over_time(vulnstream_stage_lag_seconds{stage="fact-write"}[2m])) > bool 1)
+          * (max(max_over_time(vulnstream_stage_lag_seconds{stage="fact-write"}[2m])) > bool 0.25)
         threshold: "0.2"
 ---
 apiVersion: keda.sh/v1alpha1
@@ -91,5 +91,5 @@ spec:
         serverAddress: http://prometheus.monitoring:9090
         query: >-
           max(rate(vulnstream_connector_waiting_seconds_total[2m]))
-          * (max(max_over_time(vulnstream_stage_lag_seconds{stage="consensus"}[2m])) > bool 1)
+          * (max(max_over_time(vulnstream_stage_lag_seconds{stage="consensus"}[2m])) > bool 0.25)
         threshold: "0.2"
