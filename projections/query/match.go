@@ -31,6 +31,9 @@ func (s Snapshot) Match(ctx context.Context, request match.Request) (answer matc
 		return answer, err
 	}
 	answer, err = match.Run(ctx, known, request)
+	if err == nil && request.AsOf.IsZero() {
+		answer.Pending, err = s.Backlog(ctx)
+	}
 	answer.AsOf, answer.Sources, answer.Warnings = at, completed, append(warnings, answer.Warnings...)
 	return answer, err
 }

@@ -25,10 +25,11 @@ type memo struct {
 	whole    once[struct{}]
 	standing once[standing]
 	coverage once[[]coverage.Tally]
+	backlog  once[uint64]
 }
 
 func newMemo(seen visibility, now time.Time) *memo {
-	return &memo{visibility: seen, made: now, whole: newOnce[struct{}](), standing: newOnce[standing](), coverage: newOnce[[]coverage.Tally]()}
+	return &memo{visibility: seen, made: now, whole: newOnce[struct{}](), standing: newOnce[standing](), coverage: newOnce[[]coverage.Tally](), backlog: newOnce[uint64]()}
 }
 
 func (m *memo) serves(seen visibility, now time.Time) bool {

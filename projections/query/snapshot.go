@@ -92,7 +92,11 @@ func (s Snapshot) Drained(ctx context.Context) error {
 }
 
 // Backlog returns how many events are on their way to becoming facts and linksets.
-func (s Snapshot) Backlog(ctx context.Context) (events uint64, err error) {
+func (s Snapshot) Backlog(ctx context.Context) (uint64, error) {
+	return s.shared().backlog.get(ctx, s.readBacklog)
+}
+
+func (s Snapshot) readBacklog(ctx context.Context) (events uint64, err error) {
 	lags, err := pipeline.Lags(ctx, s)
 	for _, lag := range lags {
 		if lag.Stream != topology.Consensus.Name {

@@ -78,9 +78,15 @@ func readIgnore(entry *yaml.Node) (ignore Ignore, err error) {
 		}
 		*field = strings.Join(strings.Fields(*field), " ")
 	}
-	for _, key := range []string{"id", "until", "reason"} {
-		if *fields[key] == "" {
-			return ignore, fmt.Errorf("the entry has no %s", key)
+	return NewIgnore(ignore.ID, ignore.Package, until, ignore.Reason)
+}
+
+// NewIgnore checks an entry. Only pkg may be empty.
+func NewIgnore(id, pkg, until, reason string) (ignore Ignore, err error) {
+	ignore = Ignore{ID: strings.TrimSpace(id), Package: strings.TrimSpace(pkg), Reason: strings.TrimSpace(reason)}
+	for _, field := range [][2]string{{"id", ignore.ID}, {"until", until}, {"reason", ignore.Reason}} {
+		if field[1] == "" {
+			return ignore, fmt.Errorf("the entry has no %s", field[0])
 		}
 	}
 	if ignore.Until, err = time.Parse(time.DateOnly, until); err != nil {
@@ -93,6 +99,9 @@ func readIgnore(entry *yaml.Node) (ignore Ignore, err error) {
 	}
 	return ignore, nil
 }
+
+// Ends returns the moment from which the finding counts again.
+func (i *Ignore) Ends() time.Time { return i.Until.AddDate(0, 0, 1) }
 
 func (i *Ignore) String() string {
 	if i.Package == "" {
@@ -139,7 +148,7 @@ func newIgnoring(all []Ignore, now time.Time) ignoring {
 	return g
 }
 
-func (g ignoring) expired(i *Ignore) bool { return !g.now.Before(i.Until.AddDate(0, 0, 1)) }
+func (g ignoring) expired(i *Ignore) bool { return !g.now.Before(i.Ends()) }
 
 func (g ignoring) apply(r *Report, place int) {
 	result := &r.Results[place]

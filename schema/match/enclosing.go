@@ -45,6 +45,7 @@ func (q *inquiry) enclose(query Query) {
 	for _, identifier := range query.PartlyWithin {
 		add(identifier, true)
 	}
+	q.givenEnclosures = len(q.enclosures)
 	if strings.Contains(q.purl, "?") && strings.Contains(strings.ToLower(q.purl), withinQualifier+"=") {
 		if identifier := q.artifact().Qualifiers[withinQualifier]; identifier != "" {
 			add(identifier, false)

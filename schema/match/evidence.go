@@ -21,8 +21,11 @@ type inquiry struct {
 	cpes       []*vex.Artifact
 	names      []name
 	enclosures []enclosure
-	// sourceUnknown is the query's.
+	// givenEnclosures counts those that are not from the purl itself, which come first.
+	givenEnclosures int
+	// sourceUnknown and epochsSaid are the query's.
 	sourceUnknown bool
+	epochsSaid    Epochs
 
 	evidence []*evidence
 	// groups is the evidence by vulnerability.

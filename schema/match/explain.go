@@ -49,7 +49,7 @@ var roleOrder = []Role{Suppresses, Supports, Dissents, SetAside}
 // explain lists every statement on a vulnerability with its part in the verdict, the decisive first.
 func (q *inquiry) explain(id string, v *verdict) (all []Weighed) {
 	if rejection := q.advisories[cveRecord(id)]; rejection.Withdrawn {
-		all = append(all, Weighed{Role: Suppresses, Weight: vendorWeight, Why: rejected, Statement: fact.Statement{
+		all = append(all, Weighed{Role: Suppresses, Weight: vendorWeight, Why: Rejected, Statement: fact.Statement{
 			Fact: fact.Fact{
 				Subject: fact.Subject{Product: q.Key, Vulnerability: id, Issuer: "cve"},
 				Value:   fact.Value{Status: fact.NotAffected, Justification: rejection.Summary},

@@ -43,10 +43,7 @@ func Run(ctx context.Context, known Knowledge, request Request) (Answer, error) 
 	inquiries := make([]*inquiry, 0, len(results))
 	for i, query := range r.Components {
 		results[i] = Result{Purl: query.Purl, Coverage: Undetermined, Findings: []Finding{}, Suppressed: []Finding{}, Notes: []string{}}
-		if q := (&inquiry{run: r, result: &results[i]}); q.identify(query) {
-			q.enclose(query)
-			q.names = q.findNames()
-			r.epochs = r.epochs || q.isRPM() && hasEpoch(q.Version)
+		if q := r.inquire(query, &results[i]); q != nil {
 			inquiries = append(inquiries, q)
 		}
 	}
@@ -69,8 +66,8 @@ func Run(ctx context.Context, known Knowledge, request Request) (Answer, error) 
 type run struct {
 	Request
 	own ownWord
-	// epochs is set if the request states RPM epochs, so that none means zero.
-	epochs     bool
+	// anyEpoch is set if some RPM of the request has an epoch.
+	anyEpoch   bool
 	statements map[product.Key][]*fact.Statement
 	advisories advisoriesByRecord
 	// enclosingNames and contents spare each component the work on what is around it.
@@ -126,6 +123,7 @@ func (r *run) answer(ctx context.Context, known Knowledge, inquiries []*inquiry)
 	wanted := map[record.Ref]bool{}
 	for _, q := range inquiries {
 		q.cover(areas)
+		q.result.Enclosed = slices.ContainsFunc(q.enclosures, func(around enclosure) bool { return len(r.statements[around.Key]) > 0 })
 		q.gather()
 		q.wantAdvisories(wanted)
 		r.kept += len(q.evidence)

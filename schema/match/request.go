@@ -50,6 +50,8 @@ type Query struct {
 	// of them clears nothing.
 	Within       []string `json:"within,omitempty"`
 	PartlyWithin []string `json:"partlyWithin,omitempty"`
+	// Epochs is for an RPM that is asked about apart from the rest of its SBOM.
+	Epochs Epochs `json:"rpmEpochs,omitempty" enum:"stated,omitted"`
 }
 
 // Answer is the reply to a Request.
@@ -65,6 +67,8 @@ type Answer struct {
 	// Sources are those that have completed a pass. With none, the hub is empty.
 	// Without one of the kind "kev", that no finding is in KEV means nothing.
 	Sources []string `json:"sources"`
+	// Pending counts the events that the hub had yet to apply.
+	Pending uint64 `json:"pendingEvents,omitzero"`
 }
 
 // ErrBadRequest marks an error that lies in the request, not in the knowledge.
@@ -81,8 +85,16 @@ func (r Request) check() error {
 	if i := slices.IndexFunc(r.Components, func(q Query) bool { return len(q.Within)+len(q.PartlyWithin) > maxWithin }); i >= 0 {
 		return badRequest("a component may be within at most %d products, and component %d is within more", maxWithin, i+1)
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Trust)) {
-		switch weight := r.Trust[name]; {
+	if slices.ContainsFunc(r.Components, func(q Query) bool { return q.Epochs != "" && q.Epochs != EpochsStated && q.Epochs != EpochsOmitted }) {
+		return badRequest("rpmEpochs must be stated or omitted")
+	}
+	return r.Trust.Check()
+}
+
+// Check returns ErrBadRequest unless every weight can be used.
+func (t Trust) Check() error {
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		switch weight := t[name]; {
 		case strings.TrimSpace(name) == "":
 			return badRequest("a weight names no issuer")
 		case weight.Compare(zero) < 0:

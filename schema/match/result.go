@@ -19,6 +19,9 @@ type Result struct {
 	Coverage Coverage    `json:"coverage"`
 	// Lacks is set for the causes of Partial coverage that a policy may treat apart.
 	Lacks Lack `json:"lacks,omitempty"`
+	// Enclosed is set if there are statements on a product that the component is within.
+	// Without any, the answer is the same whatever it is within.
+	Enclosed bool `json:"statementsOnWithin,omitzero"`
 	// Findings need attention. Their absence means "clean" only as far as Coverage says.
 	Findings []Finding `json:"findings"`
 	// Suppressed are vulnerabilities that a statement or a rule cleared.
@@ -52,6 +55,8 @@ type Finding struct {
 	KEV      bool               `json:"kev"`
 	Exploits []exploit.Evidence `json:"exploits,omitempty"`
 	EPSS     exploit.Score      `json:"epss,omitzero"`
+	// Related are the CVEs whose evidence a finding under another id has.
+	Related []string `json:"relatedCves,omitempty"`
 
 	// Records are the upstream ids that support the status. Issuers and
 	// Documents are theirs.
@@ -64,9 +69,6 @@ type Finding struct {
 	Dissent    []Dissent       `json:"dissent"`
 	// Explanation is given on request: every statement that was weighed.
 	Explanation []Weighed `json:"explanation,omitempty"`
-
-	// exploitNames is kept until the exploit evidence has been read.
-	exploitNames []string
 }
 
 // Weighed is a statement with the part that it had in a verdict.

@@ -25,10 +25,10 @@ func (q *inquiry) admitRPM(e *evidence) bool {
 	}
 
 	// A source RPM's file name has no epoch, and neither have some publishers' source versions.
-	installedKnown := hasEpoch(e.installed) || q.epochs && (e.route == ownName || q.Source == q.Package)
+	installedKnown := hasEpoch(e.installed) || q.statesEpochs() && (e.route == ownName || q.Source == q.Package)
 	// Hardened Images' fixes leave out epochs that are not zero.
 	e.ignoreEpochs = !installedKnown || !hasEpoch(bound) && (e.route == sourceName || a.Platform.Release == platform.HardenedImages)
-	if !q.epochs && hasEpoch(bound) {
+	if !q.statesEpochs() && hasEpoch(bound) {
 		q.note("no RPM states an epoch, so versions are compared without epochs")
 	}
 	return true

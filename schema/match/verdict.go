@@ -43,7 +43,7 @@ func (q *inquiry) decide(advisories advisoriesByRecord) {
 		case v.distrusted:
 			f.Reason, f.Confidence = "only issuers that are given no trust say so", zero
 		case advisories[cveRecord(id)].Withdrawn:
-			f.Reason = rejected
+			f.Reason = Rejected
 		case q.isKernelHeaders():
 			f.Reason = "the package holds only the kernel's headers"
 		default:
@@ -54,7 +54,8 @@ func (q *inquiry) decide(advisories advisoriesByRecord) {
 	}
 }
 
-const rejected = "the CVE list has rejected this CVE"
+// Rejected is the reason of a finding that is suppressed for as long as its CVE is rejected.
+const Rejected = "the CVE list has rejected this CVE"
 
 func speaks(e *evidence) bool { return e.says() != "" }
 
@@ -135,7 +136,7 @@ func (v *verdict) finding(id string, advisories advisoriesByRecord) Finding {
 	f.Records, f.Issuers = set(f.Records, cmp.Compare), set(f.Issuers, cmp.Compare)
 	f.Documents = set(f.Documents, canonical.Digest.Compare)
 	describe(&f, backing, advisories)
-	f.exploitNames = exploitNames(&f, backing, advisories)
+	f.Related = relatedCVEs(&f, backing, advisories)
 
 	f.Conditional = !slices.ContainsFunc(v.support, func(e *evidence) bool { return len(e.unchecked) == 0 })
 	for _, e := range v.support {

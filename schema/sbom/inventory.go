@@ -109,7 +109,7 @@ func (v *inventory) document() (Document, error) {
 	for i := range queries {
 		queries[i].Within, queries[i].PartlyWithin = around(subject, copies[i])
 	}
-	return Document{Name: text.Line(v.name), Components: queries, Warnings: v.warnings}, nil
+	return Document{Name: text.Line(v.name), Components: queries, Listed: len(packages), Warnings: v.warnings}, nil
 }
 
 // packages returns the entries to match, one for each purl. An operating system

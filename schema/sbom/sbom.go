@@ -30,6 +30,8 @@ type Document struct {
 	Name string
 	// Components has each package once, in the SBOM's order. It is never empty.
 	Components []match.Query
+	// Listed counts the packages with their repeats.
+	Listed int
 	// Warnings say what could not be used.
 	Warnings []string
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/vulnstream/vulnstream/projections/facts"
 	"github.com/vulnstream/vulnstream/schema/canonical"
+	"github.com/vulnstream/vulnstream/schema/product"
 )
 
 // factSet is the facts of one record. The zero value is empty.
@@ -34,4 +35,14 @@ func (s *factSet) without(other *factSet) (rows []*facts.Row) {
 	}
 	slices.SortFunc(rows, func(a, b *facts.Row) int { return a.ID.Compare(b.ID) })
 	return rows
+}
+
+// products returns those that the facts are on, in order.
+func (s *factSet) products() []product.Key {
+	keys := make([]product.Key, len(s.rows))
+	for i := range s.rows {
+		keys[i] = s.rows[i].Product
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }

@@ -118,6 +118,8 @@ func (l *ledger) apply(n event.Normalized, w *writes) {
 		change := event.Advisory{Record: n.Record, Document: document, Advisory: after.row.Advisory}
 		if after.row.Document.IsZero() {
 			change.Advisory, change.Removed = before.row.Advisory, true
+		} else if !before.row.Document.IsZero() {
+			change.Products = after.facts.products()
 		}
 		w.events.Append(topology.Advisories, w.partitions.Advisory(change))
 	}

@@ -66,7 +66,7 @@ func (n Partitions) Advisory(data event.Advisory) streams.Event {
 			Vulnerabilities: half(data.Vulnerabilities), Aliases: half(data.Aliases), Covers: half(data.Covers),
 			CVSS: half(data.CVSS), CWEs: half(data.CWEs),
 		}
-		data.Truncated = true
+		data.Products, data.Truncated = half(data.Products), true
 	})
 	e := n.route(Advisories, string(data.Kind), about, event.AdvisoryChanged, encoded)
 	e.About = about
