@@ -62,6 +62,7 @@ const BatchBytes = 4 << 20
 // Runner is what a process needs to take part in a pipeline.
 type Runner struct {
 	lease.Worker
+	// Bus may be nil for work that only commits, to streams that are not relayed.
 	Bus    *streams.Bus
 	Limits Limits
 }
@@ -89,6 +90,11 @@ func (r Runner) Exclusively(ctx context.Context, jobs []string, apply Apply) err
 	return r.transact(ctx, "", func(ctx context.Context, tx pgx.Tx) error { return lease.Revoke(ctx, tx, jobs...) }, apply)
 }
 
+// Transact runs apply, with its events, for a writer that needs no lease because it takes locks of its own.
+func (r Runner) Transact(ctx context.Context, apply Apply) error {
+	return r.transact(ctx, "", func(context.Context, pgx.Tx) error { return nil }, apply)
+}
+
 func (r Runner) transact(ctx context.Context, job string, guard func(context.Context, pgx.Tx) error, apply Apply) error {
 	var grown []string
 	err := pgx.BeginFunc(ctx, r.Pool, func(tx pgx.Tx) (err error) {
@@ -108,7 +114,9 @@ func (r Runner) transact(ctx context.Context, job string, guard func(context.Con
 		meter.From(ctx).Fenced(job)
 	}
 	for _, stream := range grown {
-		r.Bus.Wake(stream)
+		if r.Bus != nil {
+			r.Bus.Wake(stream)
+		}
 	}
 	return err
 }

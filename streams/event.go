@@ -17,6 +17,9 @@ import (
 // default payload limit.
 const MaxEventBytes = 768 << 10
 
+// MaxLocalEventBytes is the bound in a stream that NATS never carries.
+const MaxLocalEventBytes = 16 << 20
+
 // Event is one message of a stream.
 type Event struct {
 	Subject string
@@ -53,7 +56,7 @@ func (s Stream) Admits(e Event) error {
 	case !inside || tokens == "" || tokens[0] == '.' || tokens[len(tokens)-1] == '.' || strings.Contains(tokens, "..") ||
 		strings.ContainsFunc(tokens, func(r rune) bool { return r <= ' ' || r > '~' || r == '*' || r == '>' }):
 		return fmt.Errorf("%.200q is not a subject of %s", e.Subject, s.Name)
-	case len(e.Data) > MaxEventBytes || len(e.Subject)+len(e.Type)+len(e.About) > maxAttributeBytes:
+	case len(e.Data) > MaxLocalEventBytes || !s.Local && len(e.Data) > MaxEventBytes || len(e.Subject)+len(e.Type)+len(e.About) > maxAttributeBytes:
 		return fmt.Errorf("a %s event on %.200q is too large, with %d bytes of data", e.Type, e.About, len(e.Data))
 	}
 	return nil

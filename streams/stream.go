@@ -16,6 +16,8 @@ type Stream struct {
 	Subject string
 	// Public streams also pass each event to plain NATS subscribers.
 	Public bool
+	// Local streams are never relayed. They are read from their outbox, and take larger events.
+	Local bool
 }
 
 // Wildcard matches the subject of every event in the stream.

@@ -54,7 +54,11 @@ func (b *Batch) add(s streams.Stream, e streams.Event) {
 	}
 	runs := b.runs[s.Name]
 	if len(runs) == 0 || runs[len(runs)-1].packed {
-		runs = append(runs, run{frames: buffers.Get().(*[bufferBytes]byte)[:0]})
+		var next run
+		if !s.Local { // one transaction may write a little to thousands of those
+			next.frames = buffers.Get().(*[bufferBytes]byte)[:0]
+		}
+		runs = append(runs, next)
 		b.runs[s.Name] = runs
 	}
 	last := &runs[len(runs)-1]
@@ -79,9 +83,10 @@ func (b *Batch) Take(other *Batch) {
 
 func (r *run) pack() {
 	if !r.packed {
-		buffer := (*[bufferBytes]byte)(r.frames[:bufferBytes])
-		r.frames, r.packed = packed.Pack(r.frames), true
-		buffers.Put(buffer)
+		buffer := r.frames
+		if r.frames, r.packed = packed.Pack(buffer), true; cap(buffer) == bufferBytes {
+			buffers.Put((*[bufferBytes]byte)(buffer[:bufferBytes]))
+		}
 	}
 }
 

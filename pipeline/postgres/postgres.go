@@ -72,6 +72,12 @@ func withoutJIT(setUp func(context.Context, *pgx.Conn) error) func(context.Conte
 	}
 }
 
+// HasSchema reports whether a database has ever been migrated to a schema.
+func HasSchema(ctx context.Context, db DB, schema Schema) (has bool, err error) {
+	err = db.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL`, schema.Name+"_migrations").Scan(&has)
+	return has, err
+}
+
 func migrate(ctx context.Context, pool *pgxpool.Pool, schema Schema) error {
 	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), schema.Files,
 		goose.WithTableName(schema.Name+"_migrations"), goose.WithSessionLocker(turn{}))

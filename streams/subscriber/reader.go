@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -92,6 +93,11 @@ func (r *reader) align(ctx context.Context) error {
 		}
 		r.Log.Info("the hub cannot go on from the checkpoint", "from", r.at.Position, "because", cause)
 	}
+	if r.FromHead && state.Rebuilding {
+		return hubclient.Problemf(http.StatusServiceUnavailable, hubclient.Rebuilding, "the hub is rebuilding")
+	} else if r.FromHead {
+		return r.reset(ctx, Checkpoint{Position: streams.Position{Epoch: state.Epoch, Seq: state.Head}, Whole: true})
+	}
 	start := Checkpoint{Position: streams.Position{Epoch: state.Epoch}}
 	gap := r.check(state, start.Position)
 	err = r.bootstrap(ctx)
@@ -102,10 +108,14 @@ func (r *reader) align(ctx context.Context) error {
 		return err
 	}
 	r.Log.Debug("the stream is read from its start", "because", err)
-	if err := r.handler.Reset(ctx, start); err != nil {
+	return r.reset(ctx, start)
+}
+
+func (r *reader) reset(ctx context.Context, to Checkpoint) error {
+	if err := r.handler.Reset(ctx, to); err != nil {
 		return final{err}
 	}
-	r.at = start
+	r.at = to
 	return nil
 }
 

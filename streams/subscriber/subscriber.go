@@ -45,6 +45,9 @@ type Subscription struct {
 	Trust []signing.PublicKey
 	// FromStart keeps the copy from starting from a corpus, for a handler that wants every past event.
 	FromStart bool
+	// FromHead suits a handler that keeps no copy, and needs only to hear of changes. Its
+	// Reset gets the stream's head, once the hub is not rebuilding, and must ask the hub anew about all that it cares for.
+	FromHead bool
 	// Log is told of the failures that Run rides out. It is hclog.Default unless set.
 	Log hclog.Logger
 }
