@@ -153,7 +153,8 @@ CREATE TABLE tokens (
     scopes     text[] NOT NULL,
     created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     expires_at timestamptz,
-    revoked_at timestamptz
+    revoked_at timestamptz,
+    tenant     text CHECK (tenant IS NULL) -- tenants' tokens are in their own database
 );
 
 -- Whose signed documents are taken. Nothing derived depends on it.

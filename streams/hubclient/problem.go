@@ -31,6 +31,9 @@ const (
 	IntakePaused Code = "intake-paused" // a budget or a disk is nearly full
 )
 
+// ScanFailed is the cause of a 422 whose attempt has been stored.
+const ScanFailed Code = "scan-failed"
+
 // Problemf returns a problem with the status's usual title.
 func Problemf(status int, code Code, format string, args ...any) *Problem {
 	return &Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: fmt.Sprintf(format, args...)}

@@ -110,12 +110,20 @@ func (s *Server) authorize(ctx context.Context, r *http.Request, e endpoint) (to
 		}
 		return tokens.Token{}, hubclient.Problemf(http.StatusUnauthorized, "", "this needs a bearer token with the %s scope; see token create", e.Scope)
 	}
-	token, err := s.tokens.Check(ctx, secret)
+	checker := s.tokens
+	if tokens.IsTenants(secret) {
+		if checker = s.tenantTokens; checker == nil {
+			return tokens.Token{}, hubclient.Problemf(http.StatusUnauthorized, "", "this is a tenant's token, and the API was started without --scans-postgres-url")
+		}
+	}
+	token, err := checker.Check(ctx, secret)
 	switch {
 	case errors.Is(err, tokens.ErrUnknown):
 		return token, hubclient.Problemf(http.StatusUnauthorized, "", "%s", err)
 	case err == nil && !token.Allows(e.Scope):
 		return token, hubclient.Problemf(http.StatusForbidden, "", "the token lacks the %s scope", e.Scope)
+	case err == nil && token.Tenant != "" && e.Writes && !e.Scope.OfTenant():
+		return token, hubclient.Problemf(http.StatusForbidden, "", "a tenant's token can leave nothing in the hub's own database")
 	}
 	return token, err
 }

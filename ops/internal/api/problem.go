@@ -13,9 +13,11 @@ import (
 	"github.com/vulnstream/vulnstream/pipeline/capacity"
 	"github.com/vulnstream/vulnstream/projections/migrations"
 	"github.com/vulnstream/vulnstream/projections/query"
+	"github.com/vulnstream/vulnstream/projections/tenants"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/match"
 	"github.com/vulnstream/vulnstream/schema/text"
+	"github.com/vulnstream/vulnstream/stages/scans"
 	"github.com/vulnstream/vulnstream/streams/hubclient"
 )
 
@@ -36,9 +38,9 @@ func (s *Server) problem(ctx context.Context, operation string, err error) *hubc
 		return p
 	}
 	switch {
-	case errors.Is(err, query.ErrNotFound):
+	case errors.Is(err, query.ErrNotFound), errors.Is(err, tenants.ErrNoScan):
 		return hubclient.Problemf(http.StatusNotFound, "", "%s", text.Line(err.Error()))
-	case errors.Is(err, match.ErrBadRequest):
+	case errors.Is(err, match.ErrBadRequest), errors.Is(err, scans.ErrBadPolicy):
 		return hubclient.Problemf(http.StatusBadRequest, "", "%s", text.Line(err.Error()))
 	case errors.Is(err, migrations.ErrLost):
 		return hubclient.Problemf(http.StatusServiceUnavailable, hubclient.Unavailable, "%s", migrations.ErrLost)

@@ -25,6 +25,7 @@ import (
 	"github.com/vulnstream/vulnstream/projections/query"
 	"github.com/vulnstream/vulnstream/projections/tokens"
 	"github.com/vulnstream/vulnstream/stages/connector/submission"
+	"github.com/vulnstream/vulnstream/stages/scans"
 )
 
 // Role is the name of the role that serves the API.
@@ -101,12 +102,15 @@ type Server struct {
 	Bucket *bucket.Bucket
 	// Corpora is the folder that the publication role writes.
 	Corpora corpus.Folder
-	Log     hclog.Logger
+	// Scans is every tenant's desk, without the tenant. It has no pool if the hub has no tenants' database.
+	Scans scans.Desk
+	Log   hclog.Logger
 
-	lookups  *query.Lookups
-	tokens   *tokens.Checker
-	listener *Listener
-	api      huma.API
+	lookups *query.Lookups
+	// tokens checks the hub's own, and tenantTokens any tenant's.
+	tokens, tenantTokens *tokens.Checker
+	listener             *Listener
+	api                  huma.API
 	// working bounds the requests that use the database. The others bound all that are
 	// in hand, from their body to their answer: those that wait for events, downloads, and the rest.
 	working, waiting, downloading, inHand turns
@@ -118,14 +122,22 @@ type Server struct {
 	history dashboard.History
 }
 
-// Serve answers until ctx ends, and then lets the requests in hand finish.
-func (s *Server) Serve(ctx context.Context, l *Listener) error {
+// start readies the server for requests until ctx ends.
+func (s *Server) start(ctx context.Context, l *Listener) http.Handler {
 	s.listener, s.stopping = l, ctx
 	s.lookups, s.tokens = &query.Lookups{Pool: s.Pool}, tokens.NewChecker(s.Pool)
 	s.working, s.waiting, s.inHand = make(turns, l.RequestsAtATime), make(turns, maxWaiting), make(turns, inHandPerTurn*l.RequestsAtATime)
 	s.downloading = make(turns, maxDownloads)
+	if s.Scans.Pool != nil {
+		s.tenantTokens = tokens.NewChecker(s.Scans.Pool)
+	}
+	return s.handler()
+}
+
+// Serve answers until ctx ends, and then lets the requests in hand finish.
+func (s *Server) Serve(ctx context.Context, l *Listener) error {
 	server := &http.Server{
-		Handler: s.handler(), ErrorLog: s.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+		Handler: s.start(ctx, l), ErrorLog: s.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
 		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: transferTime, IdleTimeout: 2 * time.Minute,
 		WriteTimeout: 2 * (transferTime + l.RequestTimeout),
 	}
@@ -174,6 +186,8 @@ var operations = []func(*Server){
 
 	(*Server).addSubmissions,
 	(*Server).addSeeds,
+
+	(*Server).addScans,
 
 	(*Server).addState,
 	(*Server).addPulse,

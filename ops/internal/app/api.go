@@ -3,8 +3,6 @@ package app
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/vulnstream/vulnstream/ops/internal/api"
 	"github.com/vulnstream/vulnstream/ops/internal/bucket"
 	"github.com/vulnstream/vulnstream/ops/internal/seed"
@@ -12,6 +10,7 @@ import (
 	"github.com/vulnstream/vulnstream/projections/corpus"
 	"github.com/vulnstream/vulnstream/projections/query"
 	"github.com/vulnstream/vulnstream/schema/signing"
+	"github.com/vulnstream/vulnstream/stages/scans"
 )
 
 // spareConnections serve the checks of tokens, and the requests that wait.
@@ -19,9 +18,7 @@ const spareConnections = 4
 
 // serveAPI answers requests until ctx ends, on connections of its own.
 func (h *Hub) serveAPI(ctx context.Context, r pipeline.Runner, listener *api.Listener, trust []signing.PublicKey) error {
-	config := h.Pool.Config()
-	config.MaxConns = int32(listener.RequestsAtATime + spareConnections)
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	pool, err := apiPool(ctx, h.Pool, listener.RequestsAtATime)
 	if err != nil {
 		return err
 	}
@@ -34,5 +31,12 @@ func (h *Hub) serveAPI(ctx context.Context, r pipeline.Runner, listener *api.Lis
 	server.Corpora = corpus.Folder(h.Config.Corpora())
 	server.Status = func(ctx context.Context) (query.Status, error) { return h.status(ctx, pool) }
 	server.Bucket = bucket.New(ctx, pool, h.Config.Data, server.Log)
+	if h.Scans != nil {
+		server.Scans = scans.Desk{Runner: h.scansRunner(false), Hub: h.client}
+		if server.Scans.Pool, err = apiPool(ctx, h.Scans, listener.RequestsAtATime); err != nil {
+			return err
+		}
+		defer server.Scans.Pool.Close()
+	}
 	return server.Serve(ctx, listener)
 }

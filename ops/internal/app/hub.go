@@ -29,6 +29,7 @@ import (
 	"github.com/vulnstream/vulnstream/schema/formats"
 	"github.com/vulnstream/vulnstream/streams"
 	"github.com/vulnstream/vulnstream/streams/embedded"
+	"github.com/vulnstream/vulnstream/streams/hubclient"
 	"github.com/vulnstream/vulnstream/streams/topology"
 )
 
@@ -46,10 +47,15 @@ type Hub struct {
 	// Open sets these.
 	Pool       *pgxpool.Pool
 	Partitions topology.Partitions
+	// Scans is the tenants' database, once OpenScans has connected to it.
+	Scans *pgxpool.Pool
 	// SubscribeURL is where the embedded NATS listens, once Bus has started it.
 	SubscribeURL string
 
+	cluster *private.Cluster
+	nats    *nats.Conn
 	bus     *streams.Bus
+	client  hubclient.Client
 	gate    *capacity.Gate
 	closers []func() error
 }
@@ -114,12 +120,8 @@ func (h *Hub) prepare(ctx context.Context, alone bool) (err error) {
 // database returns the pool's settings, and whether nobody else can be using the database.
 func (h *Hub) database(ctx context.Context) (poolConfig *pgxpool.Config, alone bool, err error) {
 	if h.Config.PostgresURL != "" {
-		poolConfig, err = pgxpool.ParseConfig(h.Config.PostgresURL)
-		if err != nil {
-			// The parser's message may quote the password.
-			return nil, false, errors.New("--postgres-url is not a PostgreSQL connection URL")
-		}
-		return poolConfig, false, nil
+		poolConfig, err = parseURL("--postgres-url", h.Config.PostgresURL)
+		return poolConfig, false, err
 	}
 	dir, err := h.folder("postgres")
 	if err != nil {
@@ -132,9 +134,17 @@ func (h *Hub) database(ctx context.Context) (poolConfig *pgxpool.Config, alone b
 	if err != nil {
 		return nil, false, err
 	}
-	h.closers = append(h.closers, cluster.Close)
+	h.cluster, h.closers = cluster, append(h.closers, cluster.Close)
 	poolConfig, err = cluster.Config(ctx, "vulnstream")
 	return poolConfig, cluster.Alone(), err
+}
+
+func parseURL(flag, url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil { // the parser's message may quote the password
+		return nil, fmt.Errorf("%s is not a PostgreSQL connection URL", flag)
+	}
+	return config, nil
 }
 
 // unborn reports whether Open would create the private database.
@@ -163,7 +173,7 @@ func (h *Hub) Bus(ctx context.Context) (*streams.Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.closers = append(h.closers, func() error { conn.Close(); return nil })
+	h.nats, h.closers = conn, append(h.closers, func() error { conn.Close(); return nil })
 	if h.bus, err = streams.NewBus(conn); err == nil && h.Config.NATSURL != "" {
 		h.bus.Replicas = h.Config.NATS.Replicas
 	}
@@ -195,12 +205,17 @@ func (h *Hub) connect(ctx context.Context) (*nats.Conn, error) {
 // what no long-running process does.
 func (h *Hub) Runner(ctx context.Context, standby bool) (pipeline.Runner, error) {
 	bus, err := h.Bus(ctx)
-	host, _ := os.Hostname() // only a label
 	return pipeline.Runner{
 		Worker: lease.Worker{
-			Pool: h.Pool, Log: h.Log, Process: fmt.Sprintf("%s:%d", host, os.Getpid()), TTL: h.Config.LeaseTTL, Standby: standby, Bell: bus,
+			Pool: h.Pool, Log: h.Log, Process: process(), TTL: h.Config.LeaseTTL, Standby: standby, Bell: bus,
 		},
 		Bus:    bus,
 		Limits: pipeline.Limits{Events: h.Config.BatchEvents, Bytes: pipeline.BatchBytes},
 	}, err
+}
+
+// process names this one to operators.
+func process() string {
+	host, _ := os.Hostname() // only a label
+	return fmt.Sprintf("%s:%d", host, os.Getpid())
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +21,8 @@ import (
 	"github.com/vulnstream/vulnstream/stages/factwrite"
 	"github.com/vulnstream/vulnstream/stages/normalize"
 	"github.com/vulnstream/vulnstream/stages/publication"
+	"github.com/vulnstream/vulnstream/stages/scans"
+	"github.com/vulnstream/vulnstream/streams/hubclient"
 	"github.com/vulnstream/vulnstream/streams/topology"
 )
 
@@ -33,7 +36,7 @@ func Stages() []string { return append(Deriving(), publication.Name) }
 
 // Roles returns all that a process can be asked to run.
 func Roles() []string {
-	return slices.Concat([]string{connector.Name}, Stages(), []string{relayRole, api.Role})
+	return slices.Concat([]string{connector.Name}, Stages(), []string{relayRole, api.Role, scans.Name})
 }
 
 // Jobs returns the leases of all that follows the streams: the stages and the relays.
@@ -101,6 +104,8 @@ type Service struct {
 	API *api.Listener
 	// Trust adds to the keys whose seeds the API takes.
 	Trust []signing.PublicKey
+	// Hub, if it has a URL, is the API that the scans role asks. Otherwise that is this process's own.
+	Hub hubclient.Client
 }
 
 // Serve runs the service until ctx ends or a worker must resign.
@@ -108,6 +113,14 @@ func (h *Hub) Serve(ctx context.Context, s Service) error {
 	r, err := h.Runner(ctx, false)
 	if err != nil {
 		return err
+	}
+	if h.HasScans() && (s.API != nil || slices.Contains(s.Roles, scans.Name)) {
+		if err := h.OpenScans(ctx); err != nil {
+			return err
+		}
+		if _, err := h.Client(ctx); err != nil {
+			return err
+		}
 	}
 	if err := h.work(h.monitored(ctx, r, s), r, s); ctx.Err() == nil {
 		return err
@@ -153,6 +166,9 @@ func (h *Hub) work(ctx context.Context, r pipeline.Runner, s Service) error {
 		for _, load := range s.Watch {
 			workers.Go(func(ctx context.Context) error { return h.watch(ctx, r, load, s.WatchEvery) })
 		}
+	}
+	if slices.Contains(s.Roles, scans.Name) && h.Scans != nil {
+		workers.Go(h.rideOut(func(ctx context.Context) error { return h.watchScans(ctx, r.Standby, cmp.Or(s.Hub, h.client)) }))
 	}
 	if !r.Standby {
 		workers.Go(h.gate.Watch)

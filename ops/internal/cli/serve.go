@@ -12,6 +12,7 @@ import (
 	"github.com/vulnstream/vulnstream/ops/internal/app"
 	"github.com/vulnstream/vulnstream/ops/internal/demo"
 	"github.com/vulnstream/vulnstream/stages/connector"
+	"github.com/vulnstream/vulnstream/stages/scans"
 )
 
 // serviceFlags are those of the long-running commands.
@@ -52,7 +53,8 @@ func (f serviceFlags) service(roles []string) (app.Service, error) {
 	return s, nil
 }
 
-func (f serviceFlags) serve(ctx context.Context, hub *app.Hub, roles []string, first func() error) error {
+func (f serviceFlags) serve(ctx context.Context, s *session, roles []string, first func() error) error {
+	hub := s.hub
 	hub.Patient = true
 	service, err := f.service(roles)
 	if err != nil {
@@ -79,6 +81,11 @@ func (f serviceFlags) serve(ctx context.Context, hub *app.Hub, roles []string, f
 			return err
 		}
 		defer stop()
+	}
+	if s.isRemote() {
+		if service.Hub = s.server; slices.Equal(roles, []string{scans.Name}) {
+			return hub.ServeScans(ctx, service)
+		}
 	}
 	if first != nil {
 		if err := first(); err != nil {
@@ -115,10 +122,11 @@ func (c upCommand) Run(ctx context.Context, s *session) error {
 	if c.Seed != "" {
 		first = func() error { return seedFirst(ctx, s, c.Seed, c.trustFlags) }
 	}
-	return c.serve(ctx, s.hub, app.Roles(), first)
+	return c.serve(ctx, s, app.Roles(), first)
 }
 
 type runCommand struct {
+	remotely // the scans role does
 	serviceFlags
 	Roles []string `arg:"" name:"role" help:"Any of: ${roles}."`
 }
@@ -127,10 +135,16 @@ func (c runCommand) Run(ctx context.Context, s *session) error {
 	if err := app.CheckNames("role", c.Roles, app.Roles()); err != nil {
 		return err
 	}
-	if s.hub.Config.PostgresURL == "" || s.hub.Config.NATSURL == "" {
+	switch watches := slices.Contains(c.Roles, scans.Name); {
+	case watches && s.hub.Config.ScansPostgresURL == "":
+		return errors.New("the scans role needs --scans-postgres-url")
+	case s.isRemote() && !watches:
+		return errors.New("only the scans role can use --server or VULNSTREAM_SERVER: the others work on a hub's own database")
+	case s.isRemote() && len(c.Roles) == 1:
+	case s.hub.Config.PostgresURL == "" || s.hub.Config.NATSURL == "":
 		return errors.New("run needs --postgres-url and --nats-url, since its roles share those servers; up needs neither")
 	}
-	return c.serve(ctx, s.hub, c.Roles, nil)
+	return c.serve(ctx, s, c.Roles, nil)
 }
 
 type demoCommand struct{}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vulnstream/vulnstream/ops/internal/report"
 	"github.com/vulnstream/vulnstream/projections/tokens"
+	"github.com/vulnstream/vulnstream/schema/scan"
 )
 
 type tokenCommand struct {
@@ -17,19 +18,26 @@ type tokenCommand struct {
 }
 
 type tokenCreateCommand struct {
-	Scope    []tokens.Scope `required:"" enum:"read,ingest,operate" help:"What it allows: ${enum}. Repeatable."`
+	Scope    []tokens.Scope `required:"" enum:"read,ingest,operate,scan,scan-feed" help:"What it allows: ${enum}. Repeatable."`
+	Tenant   *string        `help:"The team whose scans it reaches, with the scopes scan and scan-feed."`
 	Name     string         `help:"Who holds it."`
 	Lifetime time.Duration  `help:"How long it lasts, such as 720h (default: until it is revoked)."`
 }
 
-func (c tokenCreateCommand) Run(ctx context.Context, s *session) error {
+func (c tokenCreateCommand) Run(ctx context.Context, s *session) (err error) {
 	if c.Lifetime < 0 {
 		return errors.New("--lifetime must not be negative")
 	}
-	if err := s.hub.Open(ctx); err != nil {
+	var tenant scan.Tenant
+	if c.Tenant != nil {
+		if tenant, err = scan.ParseTenant(*c.Tenant); err != nil {
+			return err
+		}
+	}
+	if err := tokens.CheckScopes(tenant, c.Scope); err != nil {
 		return err
 	}
-	issued, err := tokens.Create(ctx, s.hub.Pool, c.Name, c.Scope, c.Lifetime)
+	issued, err := s.hub.CreateToken(ctx, tenant, c.Name, c.Scope, c.Lifetime)
 	if err != nil {
 		return err
 	}
@@ -39,10 +47,7 @@ func (c tokenCreateCommand) Run(ctx context.Context, s *session) error {
 type tokenListCommand struct{}
 
 func (tokenListCommand) Run(ctx context.Context, s *session) error {
-	if err := s.hub.Open(ctx); err != nil {
-		return err
-	}
-	all, err := tokens.List(ctx, s.hub.Pool)
+	all, err := s.hub.Tokens(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,10 +59,7 @@ type tokenRevokeCommand struct {
 }
 
 func (c tokenRevokeCommand) Run(ctx context.Context, s *session) error {
-	if err := s.hub.Open(ctx); err != nil {
-		return err
-	}
-	revoked, err := tokens.Revoke(ctx, s.hub.Pool, strings.TrimSpace(c.Which))
+	revoked, err := s.hub.RevokeTokens(ctx, strings.TrimSpace(c.Which))
 	if err != nil {
 		return err
 	}

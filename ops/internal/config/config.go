@@ -12,11 +12,12 @@ import (
 
 // Config says where a hub is, and how this process works on it.
 type Config struct {
-	Data        string `group:"hub" type:"path" placeholder:"DIR" default:"${data}" help:"Folder for the private PostgreSQL, the embedded NATS and published corpora."`
-	PostgresURL string `group:"hub" name:"postgres-url" placeholder:"URL" help:"Use this PostgreSQL database, not the private one."`
-	NATSURL     string `group:"hub" name:"nats-url" placeholder:"URL" help:"Use these NATS servers, separated by commas, not the embedded one. A URL may hold USER:PASSWORD@ or TOKEN@."`
-	CorpusDir   string `group:"hub" type:"path" placeholder:"DIR" help:"Folder for published corpora (default: corpus, under --data)."`
-	SigningKey  string `group:"hub" type:"path" placeholder:"FILE" help:"PEM private key that signs corpora, seeds and backups (default: signing.key, made under --data)."`
+	Data             string `group:"hub" type:"path" placeholder:"DIR" default:"${data}" help:"Folder for the private PostgreSQL, the embedded NATS and published corpora."`
+	PostgresURL      string `group:"hub" name:"postgres-url" placeholder:"URL" help:"Use this PostgreSQL database, not the private one."`
+	ScansPostgresURL string `group:"hub" name:"scans-postgres-url" placeholder:"URL" help:"Keep tenants' scans in this database, which must not be the hub's. With --postgres-url there are no scans without it."`
+	NATSURL          string `group:"hub" name:"nats-url" placeholder:"URL" help:"Use these NATS servers, separated by commas, not the embedded one. A URL may hold USER:PASSWORD@ or TOKEN@."`
+	CorpusDir        string `group:"hub" type:"path" placeholder:"DIR" help:"Folder for published corpora (default: corpus, under --data)."`
+	SigningKey       string `group:"hub" type:"path" placeholder:"FILE" help:"PEM private key that signs corpora, seeds and backups (default: signing.key, made under --data)."`
 
 	NATS NATS `embed:""`
 

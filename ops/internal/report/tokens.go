@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ func Tokens(p *Page, list TokenList) {
 		p.Row("There are no tokens.")
 		return
 	}
-	p.Row("ID", "NAME", "SCOPES", "CREATED", "STATE")
+	p.Row("ID", "NAME", "TENANT", "SCOPES", "CREATED", "STATE")
 	for _, t := range list.Tokens {
 		state := "active"
 		switch {
@@ -33,6 +34,6 @@ func Tokens(p *Page, list TokenList) {
 		for _, scope := range t.Scopes {
 			scopes = append(scopes, string(scope))
 		}
-		p.Row(t.ID, t.Name, strings.Join(scopes, ","), moment(t.Created), state)
+		p.Row(t.ID, t.Name, cmp.Or(string(t.Tenant), "-"), strings.Join(scopes, ","), moment(t.Created), state)
 	}
 }
