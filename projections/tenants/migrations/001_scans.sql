@@ -47,6 +47,35 @@ CREATE TABLE policies (
     names    text[] NOT NULL -- the ids other than CVEs that its VEX speaks of, in lower case
 );
 
+-- Unless it is disabled, a webhook has a cursor on its tenant's feed: the checkpoint of the stage 'webhook/' || id.
+CREATE TABLE webhooks (
+    id            text COLLATE "C" PRIMARY KEY,
+    tenant        text COLLATE "C" NOT NULL,
+    url           text NOT NULL,
+    secret        bytea NOT NULL,
+    created_at    timestamptz NOT NULL DEFAULT clock_timestamp(),
+    start_seq     bigint NOT NULL, -- where it goes on from while it has no checkpoint
+    passed_at     timestamptz,     -- when the event at its cursor was committed
+    delivered_at  timestamptz,
+    -- The present run of failures.
+    failures      integer NOT NULL DEFAULT 0,
+    failing_since timestamptz,
+    last_error    text NOT NULL DEFAULT '',
+    next_try_at   timestamptz,
+    disabled_at   timestamptz,
+    -- How often, and when last, events were gone before their delivery.
+    gaps          integer NOT NULL DEFAULT 0,
+    gap_at        timestamptz,
+    UNIQUE (tenant, url)
+);
+ALTER TABLE webhooks SET (fillfactor = 50, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 200);
+
+-- What the scans role was started with, for the processes that add webhooks. No backup needs it.
+CREATE TABLE webhook_prefixes (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    allowed  text[] NOT NULL
+);
+
 -- BEGIN WATCH: only the findings stage writes these.
 
 -- What the stage keeps for a tenant, besides its checkpoint on the tenant's feed.
