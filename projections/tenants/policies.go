@@ -11,11 +11,8 @@ import (
 	"github.com/vulnstream/vulnstream/schema/scan"
 )
 
-// Policy is a tenant's, with its revision, which is 0 if it has never set one.
-type Policy struct {
-	scan.Policy
-	Revision int64 `json:"revision"`
-}
+// Policy is a tenant's, as it is stored.
+type Policy = scan.SavedPolicy
 
 // SavePolicy replaces a tenant's policy, and returns its revision, or 0 if it says what it said before.
 func SavePolicy(ctx context.Context, tx pgx.Tx, t scan.Tenant, p scan.Policy, names []string) (revision int64, err error) {

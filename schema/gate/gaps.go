@@ -99,8 +99,8 @@ func (r *Report) Limits() (limits []string) {
 }
 
 // KnowsKEV reports whether it means anything that a finding is not in KEV.
-func (r *Report) KnowsKEV() bool {
-	return slices.ContainsFunc(r.Sources, func(source string) bool { return formats.Kind(source) == "kev" })
+func KnowsKEV(sources []string) bool {
+	return slices.ContainsFunc(sources, func(source string) bool { return formats.Kind(source) == "kev" })
 }
 
 func (p Policy) allows(names ...string) bool {
@@ -109,16 +109,30 @@ func (p Policy) allows(names ...string) bool {
 	})
 }
 
-func (p Policy) obstacles(r *Report) (found []Obstacle) {
-	if len(r.Sources) == 0 {
+func (p Policy) obstacles(sources []string, gaps []Gap) (found []Obstacle) {
+	if len(sources) == 0 {
 		if p.allows(AllowEmpty) {
 			return nil
 		}
 		return []Obstacle{{AllowEmpty, "the hub is empty"}}
 	}
-	if p.FailOn.KEV && !p.allows(AllowNoKEV) && !r.KnowsKEV() {
+	if p.FailOn.KEV && !p.allows(AllowNoKEV) && !KnowsKEV(sources) {
 		found = append(found, Obstacle{AllowNoKEV, "the hub has no KEV source"})
 	}
+	for _, g := range gaps {
+		narrowest := g.Name
+		if g.Lacks == match.LacksSource {
+			narrowest = AllowNoSource
+		}
+		if !p.allows(narrowest, g.Name, g.Ecosystem, string(g.Coverage)) {
+			found = append(found, Obstacle{narrowest, g.Cause()})
+		}
+	}
+	return found
+}
+
+// Tolerates returns a test of whether a gap in r can hide nothing that the policy could have been told of.
+func (p Policy) Tolerates(r *Report) func(Gap) bool {
 	// checked are the ecosystems in which some component got an answer.
 	checked := map[string]bool{}
 	for _, result := range r.Results {
@@ -126,19 +140,9 @@ func (p Policy) obstacles(r *Report) (found []Obstacle) {
 			checked[result.Product.Ecosystem()] = true
 		}
 	}
-	for _, g := range r.Gaps {
-		narrowest := g.Name
-		if g.Lacks == match.LacksSource {
-			narrowest = AllowNoSource
-		}
-		if !p.allows(narrowest, g.Name, g.Ecosystem, string(g.Coverage)) && !p.bears(r, g, checked) {
-			found = append(found, Obstacle{narrowest, g.Cause()})
-		}
-	}
-	return found
+	return func(g Gap) bool { return p.bears(r, g, checked) }
 }
 
-// bears reports whether a gap can hide nothing that the policy could have been told of.
 func (p Policy) bears(r *Report, g Gap, checked map[string]bool) bool {
 	if p.OnlyFixed && g.Lacks == match.LacksUnfixed && r.Results[g.Results[0]].Product.Distribution() != "" {
 		return true

@@ -162,14 +162,23 @@ func (r *Report) hideUnfixed(result *match.Result) {
 }
 
 func (p Policy) decide(r *Report) Verdict {
-	v := Verdict{Outcome: Passed, FailOn: p.FailOn, Obstacles: p.obstacles(r)}
+	var findings []*match.Finding
 	for _, result := range r.Results {
 		for i := range result.Findings {
-			if f := &result.Findings[i]; p.FailOn.MetBy(f) {
-				v.Failing++
-				if isUnrated(f) && f.Kind != advisory.Informational && (!f.KEV || !p.FailOn.KEV) {
-					v.Unrated++
-				}
+			findings = append(findings, &result.Findings[i])
+		}
+	}
+	return p.Decide(findings, r.Sources, slices.DeleteFunc(slices.Clone(r.Gaps), p.Tolerates(r)))
+}
+
+// Decide judges the findings of a hub that has these sources. The gaps are those that the policy does not tolerate.
+func (p Policy) Decide(findings []*match.Finding, sources []string, gaps []Gap) Verdict {
+	v := Verdict{Outcome: Passed, FailOn: p.FailOn, Obstacles: p.obstacles(sources, gaps)}
+	for _, f := range findings {
+		if p.FailOn.MetBy(f) {
+			v.Failing++
+			if isUnrated(f) && f.Kind != advisory.Informational && (!f.KEV || !p.FailOn.KEV) {
+				v.Unrated++
 			}
 		}
 	}

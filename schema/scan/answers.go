@@ -71,8 +71,11 @@ type Tracked struct {
 // Gap is some components of which the hub does not know everything.
 type Gap struct {
 	Name       string         `json:"name" doc:"Their release, else their ecosystem."`
+	Ecosystem  string         `json:"ecosystem,omitempty"`
 	Coverage   match.Coverage `json:"coverage"`
+	Lacks      match.Lack     `json:"lacks,omitempty"`
 	Components int            `json:"components"`
+	Tolerated  bool           `json:"tolerated" doc:"No feed could close it, as for the image itself, so a gate passes over it."`
 }
 
 // Freshness says how far an answer can be trusted.
@@ -87,8 +90,11 @@ type Findings struct {
 	Watch
 	Findings []Tracked `json:"findings"`
 	Excepted []Tracked `json:"excepted"`
-	// Gaps are as the hub says now, and null if it could not be asked.
-	Gaps *[]Gap `json:"gaps"`
+	// LatestFailed is set if a later SBOM than this scan's could not be read.
+	LatestFailed bool `json:"latestAttemptFailed"`
+	// Gaps are as the hub says now, and null if it could not be asked. Sources are those that it then had.
+	Gaps    *[]Gap   `json:"gaps"`
+	Sources []string `json:"sources"`
 	Freshness
 }
 

@@ -24,6 +24,12 @@ type Policy struct {
 	Weights    match.Trust      `json:"weights" required:"false" doc:"An issuer's trust, in place of its default."`
 }
 
+// SavedPolicy is a tenant's, with its revision, which is 0 if it has never set one.
+type SavedPolicy struct {
+	Policy
+	Revision int64 `json:"revision"`
+}
+
 // Exception accepts a risk for a time. Its fields are those of a gate.Ignore.
 type Exception struct {
 	ID      string `json:"id"`

@@ -1,10 +1,16 @@
 package scan
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/vulnstream/vulnstream/schema/canonical"
+	"github.com/vulnstream/vulnstream/schema/formats/upstream"
 	"github.com/vulnstream/vulnstream/schema/record"
 	"github.com/vulnstream/vulnstream/schema/text"
 )
@@ -27,6 +33,26 @@ type Reachability struct {
 }
 
 func (r Reachability) line() string { return r.Vulnerability + "\t" + r.Purl + "\t" + string(r.State) }
+
+// ReadReachability reads and checks a JSON list of results. It is empty, not nil, if an analysis found nothing.
+func ReadReachability(document []byte) ([]Reachability, error) {
+	const shape = "it must be a JSON list of results, each with the texts vulnerabilityId, purl and state"
+	data, err := upstream.Text(document)
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
+		return nil, errors.New(shape)
+	}
+	results, err := canonical.Decode[[]Reachability](data)
+	if misfit, ok := errors.AsType[*json.SemanticError](err); ok {
+		return nil, fmt.Errorf("%s, and %.80s is not", shape, misfit.JSONPointer)
+	} else if err != nil {
+		return nil, upstream.Malformed(err)
+	}
+	_, err = NewReachabilityFindings(results)
+	return results, err
+}
 
 // ReachabilityFindings is a set of results.
 type ReachabilityFindings struct {

@@ -102,6 +102,7 @@ func (d Desk) Findings(ctx context.Context, t scan.Target) (answer scan.Findings
 		return answer, err
 	}
 	if a := latest.LatestAttempt; a.State == scan.Failed {
+		answer.LatestFailed = true
 		answer.Warnings = append(answer.Warnings, "these are the findings of an earlier SBOM, since the latest could not be read: "+a.Error)
 	}
 	if answer.Pending {
@@ -124,11 +125,8 @@ func (d Desk) addGaps(ctx context.Context, stored []byte, to *scan.Findings) err
 	if err != nil {
 		return err
 	}
-	gaps := []scan.Gap{}
-	for _, gap := range (gate.Policy{}).Apply(document.Components, answer, time.Time{}).Gaps {
-		gaps = append(gaps, scan.Gap{Name: gap.Name, Coverage: gap.Coverage, Components: len(gap.Results)})
-	}
-	to.Gaps, to.Warnings = &gaps, slices.Concat(to.Warnings, answer.Warnings, document.Warnings)
+	matched := gate.Policy{}.Apply(document.Components, answer, time.Time{})
+	to.Gaps, to.Sources, to.Warnings = new(scan.GapsOf(&matched)), answer.Sources, slices.Concat(to.Warnings, answer.Warnings, document.Warnings)
 	return nil
 }
 

@@ -36,7 +36,7 @@ type commandLine struct {
 	config.Config
 	ConfigFile kong.ConfigFlag `name:"config" group:"hub" placeholder:"FILE" help:"YAML or JSON file whose keys are the names of flags."`
 	Server     string          `group:"hub" placeholder:"URL" help:"Ask the hub whose API is at this URL, not a local one."`
-	Token      string          `group:"hub" placeholder:"TOKEN" help:"The bearer token for --server. Its variable keeps it out of the process list."`
+	Token      string          `group:"hub" placeholder:"TOKEN" help:"The bearer token for --server, and the tenant's for every scan command. Its variable keeps it out of the process list."`
 	JSON       bool            `help:"Print results as JSON."`
 	LogLevel   string          `enum:"debug,info,warn,error" default:"info" help:"Least important log lines to print: ${enum}."`
 
@@ -54,6 +54,8 @@ type commandLine struct {
 	Refusals refusalsCommand `cmd:"" help:"List the documents and statements that could not be used."`
 	Publish  publishCommand  `cmd:"" help:"Write the corpus now."`
 	Corpus   corpusCommand   `cmd:"" help:"Fetch a hub's signed corpus."`
+
+	Scan scanCommand `cmd:"" help:"Have your SBOMs watched, as the tenant whose --token you give."`
 
 	OSV osvCommand `cmd:"" name:"osv" help:"Export a mirror of OSV's bucket, for scanners that read a folder."`
 

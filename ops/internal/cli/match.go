@@ -4,17 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/vulnstream/vulnstream/ops/internal/report"
 	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/export"
 	"github.com/vulnstream/vulnstream/schema/gate"
 	"github.com/vulnstream/vulnstream/schema/match"
-	"github.com/vulnstream/vulnstream/schema/severity"
 	"github.com/vulnstream/vulnstream/schema/text"
 )
 
@@ -31,37 +27,9 @@ type matchCommand struct {
 
 	corpusFlags
 
-	FailOn         []string       `placeholder:"SEVERITY|kev" help:"Exit 1 if a finding is this severe (negligible, low, medium, high, critical), or in CISA's KEV. Both can be given."`
-	UnratedAs      severity.Level `enum:"negligible,low,medium,high,critical" default:"critical" help:"What --fail-on takes a finding with no severity for."`
+	gateFlags
 	OnlyFixed      bool           `help:"Hide findings that have no fix, other than malware."`
 	Ignore         []string       `sep:"none" placeholder:"FILE" help:"A YAML or JSON list of accepted findings, each with id, until, reason and perhaps package. Repeatable."`
-	AllowUncovered allowance      `help:"Let --fail-on pass without coverage. With =NAME,… only for those: a release (debian:10), an ecosystem (npm), partial, undetermined, source-package, kev, empty-hub."`
-}
-
-// allowance is a flag whose list is optional. Bare, it allows everything.
-type allowance []string
-
-func (*allowance) IsBool() bool { return true }
-
-func (a *allowance) Decode(ctx *kong.DecodeContext) error {
-	if ctx.Scan.Peek().Type != kong.FlagValueToken {
-		*a = append(*a, gate.AllowAll)
-		return nil
-	}
-	value := ctx.Scan.Pop().Value
-	items, isList := value.([]any) // a config file's
-	if !isList {
-		items = []any{value}
-	}
-	for _, item := range items {
-		for name := range strings.SplitSeq(fmt.Sprint(item), ",") {
-			if name = strings.TrimSpace(name); name == "true" {
-				name = gate.AllowAll
-			}
-			*a = append(*a, name)
-		}
-	}
-	return nil
 }
 
 func (c matchCommand) Run(ctx context.Context, s *session) error {
@@ -99,51 +67,25 @@ func (c matchCommand) Run(ctx context.Context, s *session) error {
 			return fmt.Errorf("%.200q is not a package URL, such as pkg:npm/lodash@4.17.20", r.Purl)
 		}
 	}
-	switch result.Gate.Outcome {
-	case gate.Failed:
-		return found{errors.New(report.Refusal(result.Gate))}
-	case gate.Undecided:
-		return errors.New(report.Refusal(result.Gate))
-	}
-	return nil
+	return gateError(result.Gate)
 }
 
 func (c matchCommand) policy(ctx context.Context) (p gate.Policy, err error) {
-	p = gate.Policy{OnlyFixed: c.OnlyFixed, Allowed: c.AllowUncovered}
-	if p.FailOn, err = gate.ParseThreshold(c.FailOn); err != nil {
-		return p, fmt.Errorf("--fail-on: %w", err)
+	if p, err = c.gate(); err == nil {
+		p.OnlyFixed = c.OnlyFixed
+		p.Ignores, err = readIgnores(ctx, c.Ignore)
 	}
-	if c.FailOn != nil && !p.FailOn.IsSet() { // as from a variable that was never set
-		return p, errors.New("--fail-on is empty: give a severity or kev")
-	}
-	p.FailOn.Unrated = c.UnratedAs
-	for _, path := range c.Ignore {
-		ignores, err := parseFile(ctx, path, gate.MaxIgnoreBytes, gate.ReadIgnores)
-		if err != nil {
-			return p, fmt.Errorf("--ignore: %w", err)
-		}
-		p.Ignores = append(p.Ignores, ignores...)
-	}
-	return p, nil
+	return p, err
 }
 
 // options returns a request with all but its components.
 func (c matchCommand) options(ctx context.Context) (r match.Request, err error) {
 	r.Explain = c.Explain
-	if r.Trust, err = match.ParseTrust(c.Weight); err != nil {
-		return r, fmt.Errorf("--weight: %w", err)
-	}
 	if r.AsOf, err = match.ParseAsOf(c.AsOf); err != nil {
 		return r, fmt.Errorf("--as-of: %w", err)
 	}
-	for _, path := range c.VEX {
-		document, err := parseFile(ctx, path, maxInputBytes, readVEX)
-		if err != nil {
-			return r, fmt.Errorf("--vex: %w", err)
-		}
-		r.VEX = append(r.VEX, document)
-	}
-	return r, nil
+	r.VEX, r.Trust, err = readOwnWord(ctx, c.VEX, c.Weight)
+	return r, err
 }
 
 func (c matchCommand) print(s *session, result report.Match, in inputs) error {

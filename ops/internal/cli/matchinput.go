@@ -16,6 +16,7 @@ import (
 
 	"github.com/vulnstream/vulnstream/schema/formats/openvex"
 	"github.com/vulnstream/vulnstream/schema/formats/upstream"
+	"github.com/vulnstream/vulnstream/schema/gate"
 	"github.com/vulnstream/vulnstream/schema/match"
 	"github.com/vulnstream/vulnstream/schema/sbom"
 )
@@ -101,6 +102,33 @@ func readComponents(data []byte) (in inputs, err error) {
 
 // isWord matches a line that was more likely meant as a package than as a document.
 var isWord = regexp.MustCompile(`^[\w@][!-~]*$`).Match
+
+// readIgnores reads the files of --ignore.
+func readIgnores(ctx context.Context, paths []string) (all []gate.Ignore, err error) {
+	for _, path := range paths {
+		ignores, err := parseFile(ctx, path, gate.MaxIgnoreBytes, gate.ReadIgnores)
+		if err != nil {
+			return nil, fmt.Errorf("--ignore: %w", err)
+		}
+		all = append(all, ignores...)
+	}
+	return all, nil
+}
+
+// readOwnWord reads the values of --vex and --weight.
+func readOwnWord(ctx context.Context, paths, weights []string) (vex []jsontext.Value, trust match.Trust, err error) {
+	if trust, err = match.ParseTrust(weights); err != nil {
+		return nil, nil, fmt.Errorf("--weight: %w", err)
+	}
+	for _, path := range paths {
+		document, err := parseFile(ctx, path, maxInputBytes, readVEX)
+		if err != nil {
+			return nil, nil, fmt.Errorf("--vex: %w", err)
+		}
+		vex = append(vex, document)
+	}
+	return vex, trust, nil
+}
 
 // readVEX checks a document here, where an error can name its file.
 func readVEX(data []byte) (document jsontext.Value, err error) {

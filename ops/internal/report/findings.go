@@ -12,6 +12,7 @@ import (
 	"github.com/vulnstream/vulnstream/schema/fact"
 	"github.com/vulnstream/vulnstream/schema/gate"
 	"github.com/vulnstream/vulnstream/schema/match"
+	"github.com/vulnstream/vulnstream/schema/scan"
 	"github.com/vulnstream/vulnstream/schema/text"
 )
 
@@ -28,6 +29,8 @@ type findingTable struct {
 	full   bool
 	// named and records add the columns of the package and of the upstream ids.
 	named, records bool
+	// reach is set for watched findings, whose EPSS scores are only lower bounds.
+	reach map[*match.Finding]scan.Reach
 }
 
 // write returns the first finding of each row, in the order of the rows.
@@ -57,8 +60,8 @@ func (t findingTable) section(p *Page, title string, findings []gate.Item, full 
 	if len(findings) == 0 {
 		return nil
 	}
-	rows := grouped(findings, func(i gate.Item) [6]string {
-		return [...]string{i.Vulnerability, buildOf(i), i.FixedVersion, i.FixRequires, rating(i.Severity), standing(i.Finding)}
+	rows := grouped(findings, func(i gate.Item) [7]string {
+		return [...]string{i.Vulnerability, buildOf(i), i.FixedVersion, i.FixRequires, rating(i.Severity), standing(i.Finding), string(t.reach[i.Finding])}
 	})
 	for _, row := range rows {
 		listed = append(listed, row[0])
@@ -69,7 +72,7 @@ func (t findingTable) section(p *Page, title string, findings []gate.Item, full 
 	if cut {
 		rows = rows[:shortList]
 	}
-	cells := [][]string{{"  VULNERABILITY", "SEVERITY", "EPSS", "PACKAGE", "INSTALLED", "FIXED IN", "NOTE", "RECORDS", "SUMMARY"}}
+	cells := [][]string{{"  VULNERABILITY", "SEVERITY", "EPSS", "PACKAGE", "INSTALLED", "FIXED IN", "REACH", "NOTE", "RECORDS", "SUMMARY"}}
 	for _, row := range rows {
 		f, mark := row[0], "  "
 		if t.failOn.MetBy(f.Finding) {
@@ -82,8 +85,13 @@ func (t findingTable) section(p *Page, title string, findings []gate.Item, full 
 		if t.records {
 			records = some(slices.DeleteFunc(slices.Clone(f.Records), func(id string) bool { return id == f.Vulnerability }), 2)
 		}
+		epss := percent(f.EPSS.Probability)
+		if epss != "" && t.reach != nil {
+			epss = ">=" + epss
+		}
 		cells = append(cells, []string{
-			mark + f.Vulnerability, rating(f.Severity), percent(f.EPSS.Probability), name, installed, fixOf(f.Finding), standing(f.Finding), records, text.Clip(f.Summary, 60),
+			mark + f.Vulnerability, rating(f.Severity), epss, name, installed, fixOf(f.Finding), string(t.reach[f.Finding]),
+			standing(f.Finding), records, text.Clip(f.Summary, 60),
 		})
 	}
 	columns(p, cells)

@@ -63,7 +63,11 @@ func (t MatchTable) Write(p *Page, r *gate.Report) {
 	}
 	if r.Gate.Outcome != "" {
 		p.Row()
-		p.Row(decision(r))
+		var uncovered int
+		for _, g := range r.Gaps {
+			uncovered += len(g.Results)
+		}
+		p.Row(decision(r.Gate, uncovered))
 	}
 }
 
@@ -108,9 +112,12 @@ func summary(p *Page, r *gate.Report, findings []gate.Item) {
 		line += "; coverage is lacking for " + number(uncovered)
 	}
 	p.Row(line)
-	if len(findings) == 0 {
-		return
+	if len(findings) > 0 {
+		p.Row(breakdown(findings, gate.KnowsKEV(r.Sources)))
 	}
+}
+
+func breakdown(findings []gate.Item, knowsKEV bool) string {
 	var fixable, exploited, malware int
 	for _, f := range findings {
 		fixable += min(1, len(f.FixedVersion))
@@ -122,13 +129,13 @@ func summary(p *Page, r *gate.Report, findings []gate.Item) {
 		}
 	}
 	counts := []string{number(fixable) + " with a fix", number(exploited) + " known to be exploited"}
-	if exploited == 0 && !r.KnowsKEV() {
+	if exploited == 0 && !knowsKEV {
 		counts[1] = "no KEV source"
 	}
 	if malware > 0 {
 		counts = append(counts, number(malware)+" malware")
 	}
-	p.Linef("%s; %s", strings.Join(counts, ", "), bySeverity(findings))
+	return strings.Join(counts, ", ") + "; " + bySeverity(findings)
 }
 
 func bySeverity(findings []gate.Item) string {
@@ -136,6 +143,10 @@ func bySeverity(findings []gate.Item) string {
 	for _, f := range findings {
 		counts[cmp.Or(f.Severity.Level, severity.Unknown)]++
 	}
+	return levels(counts)
+}
+
+func levels(counts map[severity.Level]int) string {
 	var words []string
 	for _, level := range []severity.Level{severity.Critical, severity.High, severity.Medium, severity.Low, severity.Negligible, severity.Unknown} {
 		if counts[level] > 0 {
@@ -226,14 +237,11 @@ func limits(r *gate.Report, full bool) (lines []string) {
 	return lines
 }
 
-func decision(r *gate.Report) string {
-	v, threshold := r.Gate, "--fail-on "+r.Gate.FailOn.String()
+func decision(v gate.Verdict, uncovered int) string {
+	threshold := "--fail-on " + v.FailOn.String()
 	switch v.Outcome {
 	case gate.Passed:
-		line, uncovered := "gate passed: no finding meets "+threshold, 0
-		for _, g := range r.Gaps {
-			uncovered += len(g.Results)
-		}
+		line := "gate passed: no finding meets " + threshold
 		if uncovered > 0 {
 			line += "; coverage is lacking for " + Count(uncovered, "component")
 		}
