@@ -14,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/vulnstream/vulnstream/e2e/internal/hubtest"
+	"github.com/vulnstream/vulnstream/pipeline/pipelinetest"
 )
 
 // TestScripts runs the transcripts in testdata, each against a hub of its own.
@@ -38,7 +39,10 @@ func TestScripts(t *testing.T) {
 					return nil
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
-					"vulnstream": vulnstream, "pack": pack, "truncate": truncate, "advisories": advisories,
+					"vulnstream": vulnstream, "pack": pack, "truncate": truncate, "advisories": advisories, "capture": capture,
+					"tenants": func(ts *testscript.TestScript, _ bool, _ []string) { // gives the hub a database for them
+						ts.Setenv("VULNSTREAM_SCANS_POSTGRES_URL", pipelinetest.DatabaseURL(t))
+					},
 				},
 			})
 		})
@@ -54,6 +58,12 @@ func vulnstream(ts *testscript.TestScript, _ bool, args []string) {
 	if got := fmt.Sprint(ts.Exec(hubtest.Binary, args...)); got != want {
 		ts.Fatalf("ended with %s, want %s", got, want)
 	}
+}
+
+// capture VARIABLE ARGS runs the binary, and sets the variable to what it prints.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	vulnstream(ts, false, args[1:])
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 }
 
 // pack ARCHIVE FOLDER makes a zip or a tar.gz.
