@@ -44,14 +44,29 @@ type Key struct{ Stream, Name string }
 //
 // It holds the table against writers while it checks the horizon. Whoever
 // deletes from the outbox must lock the table too, as Floor does.
-func Register(ctx context.Context, pool *pgxpool.Pool, key Key, holder string, at streams.Position) (c streams.Consumer, err error) {
+func Register(ctx context.Context, pool *pgxpool.Pool, key Key, holder string, at streams.Position) (streams.Consumer, error) {
+	return register(ctx, pool, everyStream, key, holder, at)
+}
+
+// RegisterApart is Register for a database whose streams have different owners. The
+// limits are each stream's own, and no registration waits for one on another stream.
+func RegisterApart(ctx context.Context, pool *pgxpool.Pool, key Key, holder string, at streams.Position) (streams.Consumer, error) {
+	return register(ctx, pool, room(key.Stream), key, holder, at)
+}
+
+// room is the stream whose registrations count towards the limits.
+type room string
+
+const everyStream room = ""
+
+func register(ctx context.Context, pool *pgxpool.Pool, in room, key Key, holder string, at streams.Position) (c streams.Consumer, err error) {
 	err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, lockTable); err != nil {
+		if err := in.lock(ctx, tx); err != nil {
 			return err
 		}
 		_, err := Get(ctx, tx, key, holder)
 		if errors.Is(err, ErrUnknown) {
-			err = checkRoom(ctx, tx, holder)
+			err = in.check(ctx, tx, holder)
 		}
 		if err != nil {
 			return err
@@ -104,9 +119,19 @@ func Lapse(ctx context.Context, db postgres.DB) ([]Lapsed, error) {
 		DELETE FROM consumers WHERE renewed_at <= clock_timestamp() - $1::interval RETURNING stream, name, holder, renewed_at`, Lifetime)
 }
 
-func checkRoom(ctx context.Context, db postgres.DB, holder string) error {
+// lock keeps out Floor, and others who register in the room.
+func (r room) lock(ctx context.Context, tx pgx.Tx) (err error) {
+	if r == everyStream {
+		_, err = tx.Exec(ctx, lockTable)
+	} else if _, err = tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, r); err == nil {
+		_, err = tx.Exec(ctx, `LOCK TABLE consumers IN ROW EXCLUSIVE MODE`)
+	}
+	return err
+}
+
+func (r room) check(ctx context.Context, db postgres.DB, holder string) error {
 	var own, all int
-	err := db.QueryRow(ctx, `SELECT count(*) FILTER (WHERE holder = $1), count(*) FROM consumers`, holder).Scan(&own, &all)
+	err := db.QueryRow(ctx, `SELECT count(*) FILTER (WHERE holder = $1), count(*) FROM consumers WHERE $2 = '' OR stream = $2`, holder, r).Scan(&own, &all)
 	if own >= MaxPerHolder || all >= Max {
 		return ErrTooMany
 	}

@@ -37,6 +37,11 @@ const (
 	envelopeBytes = 160
 )
 
+// BytesOf returns no less than what an event adds to a page's JSON.
+func BytesOf(e streams.Event) int {
+	return envelopeBytes + len(e.Stream) + len(e.Position.Epoch) + len(e.Subject) + len(e.Type) + len(e.Data)
+}
+
 // ReadPage returns the events that follow a position, with none missing, or an
 // error of streams.Bounds.Check. db must be the snapshot that state came from.
 func ReadPage(ctx context.Context, db postgres.DB, state streams.State, r Request) (streams.Page, error) {
@@ -63,7 +68,7 @@ func ReadPage(ctx context.Context, db postgres.DB, state streams.State, r Reques
 			if e.Position.Seq != page.Next+1 || scanned >= scanBytes {
 				return page, nil
 			}
-			bytes := envelopeBytes + len(e.Stream) + len(e.Position.Epoch) + len(e.Subject) + len(e.Type) + len(e.Data)
+			bytes := BytesOf(e)
 			if scanned += bytes; streams.Overlap(r.Subject, e.Subject) {
 				if size += bytes; len(page.Events) == r.Events || len(page.Events) > 0 && size > r.Bytes {
 					return page, nil

@@ -33,6 +33,13 @@ func Prune(ctx context.Context, tx pgx.Tx, stream string, floor uint64, keep tim
 	return events, err
 }
 
+// Aged returns the streams that have an event, other than their last, that is older than keep.
+func Aged(ctx context.Context, db postgres.DB, keep time.Duration) ([]string, error) {
+	return postgres.Select(ctx, db, pgx.RowTo[string], `
+		SELECT name FROM streams, LATERAL (SELECT last_seq, committed_at FROM outbox WHERE stream = name ORDER BY last_seq LIMIT 1) oldest
+		WHERE last_seq < head AND committed_at <= clock_timestamp() - $1::interval ORDER BY name`, keep)
+}
+
 // Pruned returns the last sequence that Prune has deleted. An event after it that the outbox lacks was lost.
 func Pruned(ctx context.Context, db postgres.DB, stream string) (seq uint64, err error) {
 	err = db.QueryRow(ctx, `SELECT pruned($1)`, stream).Scan(&seq)

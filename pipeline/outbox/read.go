@@ -24,6 +24,16 @@ func Head(ctx context.Context, db postgres.DB, stream string) (streams.Position,
 	return head, nil
 }
 
+// Heads is Head for any number of streams, in one query. One that is not declared is left out.
+func Heads(ctx context.Context, db postgres.DB, of []string) (map[string]streams.Position, error) {
+	var name string
+	var head streams.Position
+	heads := make(map[string]streams.Position, len(of))
+	rows, _ := db.Query(ctx, `SELECT name, epoch, head FROM streams WHERE name = ANY ($1)`, postgres.PlanOnce, of) // ForEachRow has the error
+	_, err := pgx.ForEachRow(rows, []any{&name, &head.Epoch, &head.Seq}, func() error { heads[name] = head; return nil })
+	return heads, err
+}
+
 // Last returns the position and time of a stream's last event, without its content. If there is none its sequence is 0.
 func Last(ctx context.Context, db postgres.DB, stream string) (streams.Event, error) {
 	e := streams.Event{Stream: stream}

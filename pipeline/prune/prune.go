@@ -20,7 +20,7 @@ import (
 // Job names the lease.
 const Job = "prune"
 
-// Pruner works under a lease. Two at once do no harm.
+// Pruner works under a lease. Two at once do no harm. For local streams it needs no bus.
 type Pruner struct {
 	pipeline.Runner
 	Held lease.Held
@@ -66,18 +66,9 @@ func (p Pruner) batch(ctx context.Context, s streams.Stream, keep time.Duration)
 		if err != nil {
 			return err
 		}
-		relayed, err := p.Bus.Extent(ctx, s)
-		switch {
-		case errors.Is(err, streams.ErrNoStream):
-			return nil
-		case err != nil:
-			return err
-		case relayed.Head.Epoch != bounds.Epoch || relayed.Head.Seq <= bounds.Horizon || relayed.Head.Seq > bounds.Head:
-			return nil // the relay comes first
-		}
-		// JetStream follows what earlier batches have committed, so it never holds less than the outbox.
-		if relayed.Horizon < bounds.Horizon {
-			if err := p.Bus.Purge(ctx, s, bounds.Horizon); err != nil {
+		spare := bounds.Head
+		if !s.Local {
+			if spare, err = p.relayed(ctx, s, bounds); err != nil || spare == 0 {
 				return err
 			}
 		}
@@ -85,11 +76,29 @@ func (p Pruner) batch(ctx context.Context, s streams.Stream, keep time.Duration)
 		if err != nil {
 			return err
 		}
-		// The relay compares JetStream's last event with the outbox's, so that one stays.
-		events, err = outbox.Prune(ctx, tx, s.Name, min(floor, relayed.Head.Seq-1), keep)
+		events, err = outbox.Prune(ctx, tx, s.Name, min(floor, spare), keep)
 		return err
 	})
 	return events, err
+}
+
+// relayed returns the last sequence that the relay does not need, and has JetStream follow the outbox's horizon.
+func (p Pruner) relayed(ctx context.Context, s streams.Stream, bounds streams.Bounds) (uint64, error) {
+	relayed, err := p.Bus.Extent(ctx, s)
+	switch {
+	case errors.Is(err, streams.ErrNoStream):
+		return 0, nil
+	case err != nil:
+		return 0, err
+	case relayed.Head.Epoch != bounds.Epoch || relayed.Head.Seq <= bounds.Horizon || relayed.Head.Seq > bounds.Head:
+		return 0, nil // the relay comes first
+	}
+	// JetStream follows what earlier batches have committed, so it never holds less than the outbox.
+	if relayed.Horizon < bounds.Horizon {
+		err = p.Bus.Purge(ctx, s, bounds.Horizon)
+	}
+	// The relay compares JetStream's last event with the outbox's, so that one stays.
+	return relayed.Head.Seq - 1, err
 }
 
 // floor returns the last sequence that no reader needs. Nobody registers until tx ends.
