@@ -61,6 +61,15 @@ type Page struct {
 	Events []Envelope `json:"events"`
 }
 
+// Snapshot is a page of a stream's present state, as the events that would make it from nothing. They have
+// no sequence. All its pages, and then the stream's events after From, add up to that state.
+type Snapshot struct {
+	State
+	From       Position   `json:"from" doc:"The position to read after, once the last page is stored. It is the same on every page."`
+	Events     []Envelope `json:"events"`
+	NextCursor string     `json:"nextCursor,omitempty" doc:"Absent on the last page."`
+}
+
 // Consumer is a subscriber's registered position.
 type Consumer struct {
 	Stream string `json:"stream"`

@@ -134,16 +134,25 @@ func Delete(ctx context.Context, tx pgx.Tx, t scan.Tenant, target string) (curre
 	return current, err
 }
 
-// EachEvidence visits the evidence of a tenant's current scans after a target's name, in order, until visit returns false.
-func EachEvidence(ctx context.Context, db postgres.DB, t scan.Tenant, after string, limit int, visit func(*scan.Completed) bool) error {
-	rows, _ := db.Query(ctx, `
-		SELECT evidence FROM scans WHERE tenant = $1 AND target > $2 AND sbom IS NOT NULL ORDER BY target LIMIT $3`, t, after, limit) // Err has the error
-	defer rows.Close()
-	for rows.Next() {
-		var c *scan.Completed
-		if err := rows.Scan(evidenceColumn{&c}); err != nil || !visit(c) {
+// EachEvidence visits the evidence of a tenant's current scans, in the order of their targets' names and
+// after the given one, until visit returns false. It reads a few at a time, since each may have megabytes.
+func EachEvidence(ctx context.Context, db postgres.DB, t scan.Tenant, after string, visit func(*scan.Completed) bool) error {
+	const few = 16
+	for {
+		stored, err := postgres.Select(ctx, db, pgx.RowTo[[]byte], `
+			SELECT evidence FROM scans WHERE tenant = $1 AND target > $2 AND sbom IS NOT NULL ORDER BY target LIMIT $3`, t, after, few)
+		if err != nil {
 			return err
 		}
+		for _, evidence := range stored {
+			var c *scan.Completed
+			if err := (evidenceColumn{&c}).ScanBytes(evidence); err != nil || !visit(c) {
+				return err
+			}
+			after = c.Name()
+		}
+		if len(stored) < few {
+			return nil
+		}
 	}
-	return rows.Err()
 }

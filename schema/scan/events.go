@@ -101,4 +101,6 @@ const (
 	ByExpiry     CauseKind = "exception-expired"
 	// ByRecheck is a comparison with the hub that no single event asked for, as after its rebuild.
 	ByRecheck CauseKind = "recheck"
+	// BySnapshot is no evaluation: the finding was open when the feed's snapshot was read.
+	BySnapshot CauseKind = "snapshot"
 )

@@ -3,12 +3,14 @@ package hubclient
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/vulnstream/vulnstream/schema/canonical"
+	"github.com/vulnstream/vulnstream/schema/scan"
 	"github.com/vulnstream/vulnstream/streams"
 )
 
@@ -71,17 +73,33 @@ func Lasting(err error) bool {
 // errOtherStream keeps any JSON at all, as from a proxy, from passing for a stream with no events.
 var errOtherStream = errors.New("the answer is not a hub's: it does not name the stream")
 
-func streamPath(stream string) string { return "/streams/" + url.PathEscape(stream) }
+// sameStream returns an error unless an answer is on the stream that was asked for.
+func sameStream(asked, answered string) error {
+	switch {
+	case asked == answered:
+		return nil
+	case isFeed(asked) && isFeed(answered):
+		return fmt.Errorf("the token reads %s, not %s: %w", answered, asked, scan.ErrForeignTenant)
+	}
+	return errOtherStream
+}
+
+func streamPath(stream string) string {
+	if isFeed(stream) {
+		return feedPath
+	}
+	return "/streams/" + url.PathEscape(stream)
+}
 
 func consumerPath(stream, name string) string {
 	return streamPath(stream) + "/consumers/" + url.PathEscape(name)
 }
 
-// Stream returns the state of a public stream.
+// Stream returns the state of a public stream, or of the feed of the token's tenant.
 func (c Client) Stream(ctx context.Context, stream string) (streams.State, error) {
 	state, err := Get[streams.State](ctx, c, streamPath(stream))
-	if err == nil && state.Stream != stream {
-		err = errOtherStream
+	if err == nil {
+		err = sameStream(stream, state.Stream)
 	}
 	return state, err
 }
@@ -93,8 +111,8 @@ func (c Client) Events(ctx context.Context, stream string, after streams.Positio
 		"epoch": {after.Epoch}, "after": {strconv.FormatUint(after.Seq, 10)}, "subject": {subject}, "wait": {strconv.Itoa(int(wait.Seconds()))},
 	}
 	page, err := Get[streams.Page](ctx, c, streamPath(stream)+"/events?"+query.Encode())
-	if err == nil && page.Stream != stream {
-		err = errOtherStream
+	if err == nil {
+		err = sameStream(stream, page.Stream)
 	}
 	return page, err
 }

@@ -14,8 +14,15 @@ import (
 // OnConsumer is exported for the same reason as OnStream.
 type OnConsumer struct {
 	OnStream
+	ConsumerName
+}
+
+// ConsumerName is exported for the same reason as OnStream.
+type ConsumerName struct {
 	Name string `path:"name" doc:"Up to 64 letters, digits, dots, dashes and underscores."`
 }
+
+const registerOnlyStored = "The registration belongs to the token's name. Send only a position whose effects are stored."
 
 func (in OnConsumer) key() (consumers.Key, error) {
 	stream, err := in.find()
@@ -39,7 +46,7 @@ func (s *Server) addConsumers() {
 		Route: "PUT" + own, ID: "registerConsumer", Tag: eventsTag, Writes: true, MaxBody: 1 << 10,
 		Errors:      []int{http.StatusNotFound, http.StatusConflict, http.StatusGone},
 		Summary:     "Register a consumer's position, or renew it",
-		Description: "The registration belongs to the token's name. Send only a position whose effects are stored.",
+		Description: registerOnlyStored,
 	}, func(ctx context.Context, in *registration) (c streams.Consumer, err error) {
 		key, err := in.key()
 		if err == nil {
@@ -88,6 +95,9 @@ func holder(ctx context.Context) string {
 }
 
 func consumerProblem(err error) error {
+	if _, worded := errors.AsType[*hubclient.Problem](err); worded {
+		return err
+	}
 	switch {
 	case errors.Is(err, consumers.ErrBadName):
 		return badRequest("%s", err)
@@ -95,7 +105,7 @@ func consumerProblem(err error) error {
 		return hubclient.Problemf(http.StatusNotFound, "", "%s", err)
 	case errors.Is(err, consumers.ErrNotHolder):
 		return hubclient.Problemf(http.StatusForbidden, hubclient.NotHolder,
-			"that consumer belongs to a token of another name: choose another name for it, or have an operator release it")
+			"that consumer belongs to a token of another name: choose another name for it, or have it released")
 	case errors.Is(err, consumers.ErrTooMany):
 		return hubclient.Problemf(http.StatusConflict, hubclient.TooManyConsumers, "%s", err)
 	}

@@ -2,59 +2,82 @@ package api
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/vulnstream/vulnstream/pipeline"
 	"github.com/vulnstream/vulnstream/pipeline/outbox"
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/streams"
 )
 
 const (
-	// glance is how long one reading of a head serves every request that waits on it.
+	// glance is the pause between two readings of the heads.
 	glance = 50 * time.Millisecond
-	// glanceTimeout bounds that reading, and so how long others queue behind it.
+	// glanceTimeout bounds a reading.
 	glanceTimeout = time.Second
 )
 
-// headWatch lets any number of requests wait for events at the cost of one.
-// It asks the database, since catch-up must work without NATS.
+// headWatch lets any number of requests wait on any of a database's streams at the cost of one query a
+// glance, and of none while nobody waits. It asks the database, since catch-up must work without NATS.
 type headWatch struct {
-	db   postgres.DB
-	mu   sync.Mutex
-	seen map[string]sighting
-}
-
-type sighting struct {
-	head streams.Position
-	at   time.Time
-	err  error
+	db postgres.DB
+	mu sync.Mutex
+	// waiters has the bounds that each last saw. It is nil unless poll is running.
+	waiters map[chan<- struct{}]streams.Bounds
 }
 
 // await returns when the stream's head has moved or cannot be read, or ctx
 // ends. Reading the stream again tells which.
 func (w *headWatch) await(ctx context.Context, from streams.Bounds) {
-	began := time.Now()
-	_ = pipeline.Poll(ctx, func() (bool, error) {
-		seen := w.look(ctx, from.Stream)
-		return seen.at.After(began) && (seen.err != nil || seen.head != streams.Position{Epoch: from.Epoch, Seq: from.Head}), nil
-	})
-}
-
-func (w *headWatch) look(ctx context.Context, stream string) sighting {
+	moved := make(chan struct{}, 1)
+	w.mu.Lock()
+	if w.waiters == nil {
+		w.waiters = map[chan<- struct{}]streams.Bounds{}
+		go w.poll(context.WithoutCancel(ctx)) // others share it, so this request's end must not spoil it
+	}
+	w.waiters[moved] = from
+	w.mu.Unlock()
+	select {
+	case <-moved:
+	case <-ctx.Done():
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	seen := w.seen[stream]
-	if time.Since(seen.at) >= glance && ctx.Err() == nil {
-		// Others share the reading, so this request's end must not spoil it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), glanceTimeout)
-		defer cancel()
-		seen.at = time.Now()
-		if seen.head, seen.err = outbox.Head(ctx, w.db, stream); seen.err != nil {
-			seen.at = time.Now() // or each request in the queue would try in turn
+	delete(w.waiters, moved)
+}
+
+// poll runs until nobody waits.
+func (w *headWatch) poll(ctx context.Context) {
+	for {
+		time.Sleep(glance)
+		w.mu.Lock()
+		waiters := maps.Clone(w.waiters) // a later one may have seen a later head than this reading will
+		if len(waiters) == 0 {
+			w.waiters = nil
+			w.mu.Unlock()
+			return
 		}
-		w.seen[stream] = seen
+		w.mu.Unlock()
+		w.wake(ctx, waiters)
 	}
-	return seen
+}
+
+func (w *headWatch) wake(ctx context.Context, waiters map[chan<- struct{}]streams.Bounds) {
+	names := map[string]bool{}
+	for _, from := range waiters {
+		names[from.Stream] = true
+	}
+	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	defer cancel()
+	heads, err := outbox.Heads(ctx, w.db, slices.Collect(maps.Keys(names)))
+	for moved, from := range waiters {
+		if err != nil || heads[from.Stream] != (streams.Position{Epoch: from.Epoch, Seq: from.Head}) {
+			select {
+			case moved <- struct{}{}:
+			default:
+			}
+		}
+	}
 }

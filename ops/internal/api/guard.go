@@ -65,8 +65,10 @@ func (s *Server) guard(c huma.Context, next func(huma.Context)) {
 	if err == nil && e.Scope == tokens.Ingest && e.Writes { // a consumer's registration is no intake, and lets pruning go on
 		err = s.checkCapacity(ctx)
 	}
-	queue := s.inHand
-	if e.Waits {
+	var queue queue = s.inHand
+	if e.Waits && e.Scope.OfTenant() {
+		queue = s.following.of(token.Tenant)
+	} else if e.Waits {
 		queue = s.waiting
 	} else if e.Downloads {
 		queue = s.downloading
@@ -156,6 +158,12 @@ func isLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	address, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+// queue bounds the requests that are in hand.
+type queue interface {
+	take(ctx context.Context, patience time.Duration) error
+	give()
 }
 
 // turns lets as many requests go on at once as it has room for.

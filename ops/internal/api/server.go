@@ -114,6 +114,8 @@ type Server struct {
 	// working bounds the requests that use the database. The others bound all that are
 	// in hand, from their body to their answer: those that wait for events, downloads, and the rest.
 	working, waiting, downloading, inHand turns
+	// following bounds the requests that wait on tenants' feeds.
+	following following
 	// stopping ends with the server, so that requests which wait end early.
 	stopping context.Context
 	// ready is remembered, since finding it out reads a whole generation.
@@ -127,7 +129,7 @@ func (s *Server) start(ctx context.Context, l *Listener) http.Handler {
 	s.listener, s.stopping = l, ctx
 	s.lookups, s.tokens = &query.Lookups{Pool: s.Pool}, tokens.NewChecker(s.Pool)
 	s.working, s.waiting, s.inHand = make(turns, l.RequestsAtATime), make(turns, maxWaiting), make(turns, inHandPerTurn*l.RequestsAtATime)
-	s.downloading = make(turns, maxDownloads)
+	s.downloading, s.following.all = make(turns, maxDownloads), make(turns, maxFollowing)
 	if s.Scans.Pool != nil {
 		s.tenantTokens = tokens.NewChecker(s.Scans.Pool)
 	}
@@ -188,6 +190,7 @@ var operations = []func(*Server){
 	(*Server).addSeeds,
 
 	(*Server).addScans,
+	(*Server).addFeed,
 
 	(*Server).addState,
 	(*Server).addPulse,
