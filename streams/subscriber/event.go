@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/vulnstream/vulnstream/schema/event"
+	"github.com/vulnstream/vulnstream/schema/scan"
 	"github.com/vulnstream/vulnstream/streams"
 )
 
@@ -17,9 +18,14 @@ type Event struct {
 	Advisory  *event.Advisory  // event.AdvisoryChanged
 	Exploit   *event.Exploit   // event.ExploitChanged
 	Corpus    *event.Corpus    // event.CorpusCompleted
+
+	Completed *scan.Completed     // scan.TypeCompleted
+	Deleted   *scan.Deleted       // scan.TypeDeleted
+	Policy    *scan.PolicyChanged // scan.TypePolicyChanged
+	Finding   *scan.FindingEvent  // scan.TypeFindingOpened, scan.TypeFindingChanged and scan.TypeFindingResolved
 }
 
-// decoders has an entry for each known type.
+// decoders has an entry for each known type of the hub's streams.
 var decoders = map[string]func(*Event) error{
 	event.FactUpserted:     func(e *Event) error { return into(&e.Fact, e) },
 	event.FactTombstoned:   func(e *Event) error { return into(&e.Fact, e) },

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/vulnstream/vulnstream/schema/scan"
 	"github.com/vulnstream/vulnstream/streams"
 	"github.com/vulnstream/vulnstream/streams/hubclient"
 )
@@ -31,7 +32,9 @@ type reader struct {
 	// at is the last checkpoint that the handler stored.
 	at Checkpoint
 	// missing is the last event that the hub was found to lack.
-	missing      streams.Position
+	missing streams.Position
+	// cursor leads to the next page of a snapshot that is being loaded.
+	cursor       string
 	registration registration
 	pause        time.Duration
 }
@@ -60,7 +63,7 @@ func (r *reader) run(ctx context.Context) error {
 			return context.Cause(ctx)
 		case r.NATS != nil && r.NATS.IsClosed():
 			return nats.ErrConnectionClosed
-		case hubclient.Lasting(err) && !mustReset(err):
+		case hubclient.Lasting(err) && !mustReset(err), errors.Is(err, scan.ErrForeignTenant):
 			return err
 		case !mustReset(err), r.pause >= shortWait: // JetStream is given a moment to follow the hub into a new epoch
 			r.Log.Warn("will read again", "error", err)
@@ -97,6 +100,8 @@ func (r *reader) align(ctx context.Context) error {
 		return hubclient.Problemf(http.StatusServiceUnavailable, hubclient.Rebuilding, "the hub is rebuilding")
 	} else if r.FromHead {
 		return r.reset(ctx, Checkpoint{Position: streams.Position{Epoch: state.Epoch, Seq: state.Head}, Whole: true})
+	} else if r.sieve.tenant != "" {
+		return r.loadSnapshot(ctx)
 	}
 	start := Checkpoint{Position: streams.Position{Epoch: state.Epoch}}
 	gap := r.check(state, start.Position)
@@ -180,6 +185,16 @@ func (r *reader) step(ctx context.Context, next nextPage) error {
 	}
 	if batch.Checkpoint == r.at {
 		return nil
+	}
+	return r.apply(ctx, batch)
+}
+
+// apply has the handler store a batch. Only then is its checkpoint the reader's, and so one to register.
+func (r *reader) apply(ctx context.Context, batch Batch) error {
+	if stored, ok := r.handler.(Generations); ok && !batch.FromCorpus {
+		if err := dropUnchanged(ctx, stored, &batch); err != nil {
+			return final{err}
+		}
 	}
 	if batch.Skipped > 0 {
 		r.Log.Warn("skipped events of an unknown type or version", "events", batch.Skipped)

@@ -1,6 +1,6 @@
 // Package subscriber keeps a copy of what a hub knows in step with one of its
-// streams. A Handler gets each event once and in order, in batches that it
-// stores together with a Checkpoint:
+// streams, or with a tenant's feed. A Handler gets each event once and in order, in
+// batches that it stores together with a Checkpoint:
 //
 //	s := subscriber.Subscription{Hub: hubclient.Client{URL: "http://127.0.0.1:8420"}, Stream: subscriber.Consensus}
 //	err := s.Run(ctx, storedCheckpoint, handler)
@@ -68,8 +68,10 @@ type Batch struct {
 	Events []Event
 	// Skipped counts the events of a type or version that this package does not know.
 	Skipped int
-	// FromCorpus is set if the events stand for rows of a corpus. They have no
-	// sequence, and the checkpoint is zero until the last such batch.
+	// Unchanged counts the scans that were left out for a handler that has Generations.
+	Unchanged int
+	// FromCorpus is set if the events stand for rows of a corpus, or of a feed's snapshot. They
+	// have no sequence, and the checkpoint is zero until the last such batch.
 	FromCorpus bool
 	Checkpoint Checkpoint
 }
@@ -79,7 +81,7 @@ type Batch struct {
 type Handler interface {
 	// Reset empties the copy. It is called first if there is no checkpoint, and
 	// whenever the hub cannot go on from it. The copy is then filled from the
-	// hub's corpus, in which case to is zero, or from the start of the stream.
+	// hub's corpus or the feed's snapshot, in which case to is zero, or from the start of the stream.
 	Reset(ctx context.Context, to Checkpoint) error
 	// Apply adds a batch to the copy.
 	Apply(ctx context.Context, batch Batch) error
@@ -87,7 +89,7 @@ type Handler interface {
 
 // Run reads the stream from the checkpoint until ctx ends, riding out restarts
 // of the hub and of NATS. It never returns nil. It ends early on an error of
-// the handler, on a refusal such as a bad token, on a corpus that fails its checks,
+// the handler, on a refusal such as a bad token, on a corpus or a tenant's event that fails its checks,
 // and with streams.ErrGap if the hub has neither the events that the copy needs nor a corpus in their place.
 func (s Subscription) Run(ctx context.Context, from Checkpoint, h Handler) error {
 	if base, err := url.Parse(s.Hub.URL); err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" || s.Stream.Name == "" {
@@ -99,6 +101,12 @@ func (s Subscription) Run(ctx context.Context, from Checkpoint, h Handler) error
 	sieve, err := s.Filter.compile(s.Stream)
 	if err != nil {
 		return err
+	}
+	switch {
+	case sieve.tenant != "" && s.NATS != nil:
+		return errors.New("a tenant's feed is not on NATS: leave NATS unset, and it is read over HTTP")
+	case sieve.tenant != "" && s.FromStart:
+		return errors.New("a tenant's past events need not add up to its scans: in place of FromStart, give a checkpoint at the feed's horizon")
 	}
 	if s.Log == nil {
 		s.Log = hclog.Default()
