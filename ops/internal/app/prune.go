@@ -176,5 +176,9 @@ func (h *Hub) Prune(ctx context.Context, keep Retention, compact bool) (done Pru
 		}
 		return err
 	})
+	if err != nil || !h.HasScans() {
+		return done, err
+	}
+	err = h.pruneFeeds(ctx, keep.KeepEvents, compact, &done)
 	return done, err
 }

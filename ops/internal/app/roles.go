@@ -93,7 +93,7 @@ type Service struct {
 	Roles []string
 	// PublishEvery is the least time between publications that nobody asked for; zero means never.
 	PublishEvery time.Duration
-	// Retention, if set, is what the relay role prunes by.
+	// Retention, if set, is what the relay and scans roles prune by.
 	Retention *Retention
 	// Feeds are what the connector role keeps current.
 	Feeds []connector.Feed
@@ -168,7 +168,9 @@ func (h *Hub) work(ctx context.Context, r pipeline.Runner, s Service) error {
 		}
 	}
 	if slices.Contains(s.Roles, scans.Name) && h.Scans != nil {
-		workers.Go(h.rideOut(func(ctx context.Context) error { return h.watchScans(ctx, r.Standby, cmp.Or(s.Hub, h.client)) }))
+		workers.Go(h.rideOut(func(ctx context.Context) error {
+			return h.watchScans(ctx, r.Standby, cmp.Or(s.Hub, h.client), s.Retention)
+		}))
 	}
 	if !r.Standby {
 		workers.Go(h.gate.Watch)

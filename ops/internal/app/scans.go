@@ -116,13 +116,16 @@ func (h *Hub) Client(ctx context.Context) (hubclient.Client, error) {
 }
 
 // watchScans runs the scans role until ctx ends. A hub that has no tenant holds no lease for it.
-func (h *Hub) watchScans(ctx context.Context, standby bool, hub hubclient.Client) error {
+func (h *Hub) watchScans(ctx context.Context, standby bool, hub hubclient.Client, keep *Retention) error {
 	r := h.scansRunner(standby)
 	if err := awaitTenant(ctx, r); err != nil {
 		return err
 	}
 	workers := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
 	workers.Go(watch.Stage{Runner: r, Hub: hub, NATS: h.nats}.Run)
+	if keep != nil && !standby {
+		workers.Go(func(ctx context.Context) error { return keepFeedsPruned(ctx, r, keep.KeepEvents) })
+	}
 	return workers.Wait()
 }
 
@@ -153,7 +156,7 @@ func (h *Hub) ServeScans(ctx context.Context, s Service) error {
 		}
 	}
 	h.Log.Info("running", "roles", scans.Name)
-	if err := h.rideOut(func(ctx context.Context) error { return h.watchScans(ctx, false, s.Hub) })(ctx); ctx.Err() == nil {
+	if err := h.rideOut(func(ctx context.Context) error { return h.watchScans(ctx, false, s.Hub, s.Retention) })(ctx); ctx.Err() == nil {
 		return err
 	}
 	return nil
