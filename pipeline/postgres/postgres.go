@@ -78,6 +78,12 @@ func HasSchema(ctx context.Context, db DB, schema Schema) (has bool, err error) 
 	return has, err
 }
 
+// HasDatabase reports whether db's server has a database of that name.
+func HasDatabase(ctx context.Context, db DB, name string) (has bool, err error) {
+	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, name).Scan(&has)
+	return has, err
+}
+
 func migrate(ctx context.Context, pool *pgxpool.Pool, schema Schema) error {
 	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(pool), schema.Files,
 		goose.WithTableName(schema.Name+"_migrations"), goose.WithSessionLocker(turn{}))

@@ -22,12 +22,16 @@ const batchBytes = 4 << 20
 func Clear(ctx context.Context, tx pgx.Tx) error {
 	b := &pgx.Batch{}
 	b.Queue(`DELETE FROM ` + Documents)
-	for _, t := range Kept {
+	queueDeletes(b, Kept)
+	return tx.SendBatch(ctx, b).Close()
+}
+
+func queueDeletes(b *pgx.Batch, all []Table) {
+	for _, t := range all {
 		if t.grants == nil {
 			b.Queue(`DELETE FROM ` + t.Name)
 		}
 	}
-	return tx.SendBatch(ctx, b).Close()
 }
 
 // Load adds rows that have the given columns. A permission that the table holds
@@ -100,16 +104,21 @@ func inBatches(items iter.Seq2[[]byte, error], send func([][]byte) error) error 
 }
 
 // Settle ends a load of what was dumped at the given time. Passes that were
-// running then are abandoned. No sequence goes back, so no number is given out twice.
+// running then are abandoned.
 func Settle(ctx context.Context, tx pgx.Tx, dumped time.Time, sequences map[string]int64) error {
 	b := &pgx.Batch{}
 	b.Queue(`UPDATE generations SET state = $1, finished_at = greatest($3, started_at, observed_at) WHERE state = $2`,
 		documents.Abandoned, documents.Running, dumped)
+	queueSequences(b, sequences)
+	b.Queue(`ANALYZE documents, records, generations, observations`)
+	return tx.SendBatch(ctx, b).Close()
+}
+
+// queueSequences lets no sequence go back, so no number is given out twice.
+func queueSequences(b *pgx.Batch, sequences map[string]int64) {
 	for name, last := range sequences {
 		b.Queue(`
 			SELECT setval(quote_ident(sequencename), $2) FROM pg_sequences
 			WHERE schemaname = current_schema() AND sequencename = $1 AND coalesce(last_value, 0) < $2`, name, last)
 	}
-	b.Queue(`ANALYZE documents, records, generations, observations`)
-	return tx.SendBatch(ctx, b).Close()
 }

@@ -1,4 +1,4 @@
-// Package tables says what becomes of each of the hub's tables in a backup, and
+// Package tables says what becomes of each table, the hub's and the tenants', in a backup, and
 // dumps and loads those that are kept. A row is a JSON object, so it can be
 // loaded into a later schema: a column that it lacks takes its default.
 package tables
@@ -13,10 +13,12 @@ type Table struct {
 // grants names a table's key, and the columns that say when a permission began and was ended.
 type grants struct{ key, began, ended string }
 
+var tokenGrants = &grants{key: "id", began: "created_at", ended: "revoked_at"}
+
 // Documents is backed up too, as the original bytes of each.
 const Documents = "documents"
 
-// Kept lists the tables that are backed up as rows. Every table of the database
+// Kept lists the tables that are backed up as rows. Every table of the hub's database
 // is Documents, or is here, in Transient or in migrations.Derived.
 var Kept = []Table{
 	{Name: "records"},
@@ -31,7 +33,7 @@ var Kept = []Table{
 	{Name: "seed_exports"},
 	{Name: "seed_imports"},
 	{Name: "seeded_sources"},
-	{Name: "tokens", grants: &grants{key: "id", began: "created_at", ended: "revoked_at"}},
+	{Name: "tokens", grants: tokenGrants},
 	{Name: "issuer_keys", grants: &grants{key: "issuer, id", began: "added_at", ended: "removed_at"}},
 	{Name: "trusted_keys", grants: &grants{key: "id", began: "added_at", ended: "removed_at"}},
 }

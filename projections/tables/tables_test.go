@@ -14,23 +14,35 @@ import (
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/projections/migrations"
 	"github.com/vulnstream/vulnstream/projections/tables"
+	tenantschema "github.com/vulnstream/vulnstream/projections/tenants/migrations"
 )
 
 func TestMain(m *testing.M) { os.Exit(Run(m)) }
 
 func TestEveryTableIsBackedUpDerivedOrTransient(t *testing.T) {
 	db := Connect(t, DatabaseURL(t), pipelineschema.Schema, migrations.Schema)
+	expectClassified(t, db, "tables.Kept, tables.Transient or migrations.Derived",
+		tables.Kept, []string{tables.Documents}, tables.Transient, strings.Split(migrations.Derived, ", "))
+}
+
+func TestEveryTableOfTheTenantsIsBackedUpDerivedOrTransient(t *testing.T) {
+	db := Connect(t, DatabaseURL(t), pipelineschema.Schema, tenantschema.Schema)
+	expectClassified(t, db, "tables.ScansKept, ScansDerived or ScansTransient", tables.ScansKept, tables.ScansDerived, tables.ScansTransient)
+}
+
+func expectClassified(t *testing.T, db postgres.DB, lists string, kept []tables.Table, others ...[]string) {
+	t.Helper()
 	existing, err := postgres.Select(t.Context(), db, pgx.RowTo[string], `SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()`)
 	Must(t, err)
-	classified := slices.Concat([]string{tables.Documents}, tables.Transient, strings.Split(migrations.Derived, ", "))
-	for _, table := range tables.Kept {
+	classified := slices.Concat(others...)
+	for _, table := range kept {
 		classified = append(classified, table.Name)
 	}
 	for _, name := range existing {
 		if i := slices.Index(classified, name); i >= 0 {
 			classified = slices.Delete(classified, i, i+1)
 		} else {
-			t.Errorf("add %s to tables.Kept, tables.Transient or migrations.Derived", name)
+			t.Errorf("add %s to %s", name, lists)
 		}
 	}
 	if len(classified) > 0 {

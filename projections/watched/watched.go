@@ -14,6 +14,9 @@ import (
 	"github.com/vulnstream/vulnstream/schema/scan"
 )
 
+// Unindexed is the Matcher of an image whose components a restore has left out.
+const Unindexed = 0
+
 // Image is a target as the stage last indexed it.
 type Image struct {
 	ID     int64

@@ -22,6 +22,9 @@ import (
 	"github.com/vulnstream/vulnstream/streams/hubclient"
 )
 
+// PrivateScansDatabase is the tenants' database in the private PostgreSQL.
+const PrivateScansDatabase = "vulnstream_scans"
+
 // ErrNoScans means that a hub on its own PostgreSQL has been given no database for tenants.
 var ErrNoScans = errors.New("scans need a database of their own: with --postgres-url, give --scans-postgres-url too")
 
@@ -64,8 +67,24 @@ func (h *Hub) scansDatabase(ctx context.Context) (config *pgxpool.Config, alone 
 	if err := h.Open(ctx); err != nil {
 		return nil, false, err
 	}
-	config, err = h.cluster.Config(ctx, "vulnstream_scans")
+	config, err = h.cluster.Config(ctx, PrivateScansDatabase)
 	return config, h.cluster.Alone(), err
+}
+
+// HasTenants reports whether there is a tenant, and if so Scans is open. It makes no database to find out.
+func (h *Hub) HasTenants(ctx context.Context) (bool, error) {
+	if err := h.Open(ctx); err != nil || !h.HasScans() {
+		return false, err
+	}
+	if h.Scans == nil && h.Config.ScansPostgresURL == "" {
+		if made, err := postgres.HasDatabase(ctx, h.Pool, PrivateScansDatabase); err != nil || !made {
+			return false, err
+		}
+	}
+	if err := h.OpenScans(ctx); err != nil {
+		return false, err
+	}
+	return tenants.Any(ctx, h.Scans)
 }
 
 // notTheHubs keeps tenant data out of the hub's database.

@@ -65,7 +65,8 @@ func (c backupCommand) Run(ctx context.Context, s *session) error {
 
 type restoreCommand struct {
 	backupFile
-	Replace bool `help:"Restore over a hub that is not empty. All that it has observed since the backup is lost."`
+	Replace bool `help:"Restore over a hub that is not empty. All that it has observed since the backup is lost, and so is all that tenants have submitted since."`
+	WithoutScans bool `help:"Restore only the hub's database, and leave the tenants' as it is."`
 }
 
 func (c restoreCommand) Run(ctx context.Context, s *session) error {
@@ -75,7 +76,7 @@ func (c restoreCommand) Run(ctx context.Context, s *session) error {
 		}
 		var bar progress
 		bar.start(ctx, s.hub)
-		result, err := recovery.Restore(ctx, s.hub, backup, c.Replace)
+		result, err := recovery.Restore(ctx, s.hub, backup, recovery.RestoreOptions{Replace: c.Replace, WithoutScans: c.WithoutScans})
 		bar.stop()
 		if err != nil {
 			return err

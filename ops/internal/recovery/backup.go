@@ -18,7 +18,7 @@ import (
 	"github.com/vulnstream/vulnstream/projections/tables"
 )
 
-// WriteBackup writes one snapshot of the source of truth to a file. It stops nobody's work.
+// WriteBackup writes one snapshot of the source of truth, and one of the tenants' data, to a file. It stops nobody's work.
 func WriteBackup(ctx context.Context, hub *app.Hub, path string) (Backup, error) {
 	if empty, err := tables.Empty(ctx, hub.Pool); err != nil {
 		return Backup{}, err
@@ -30,8 +30,12 @@ func WriteBackup(ctx context.Context, hub *app.Hub, path string) (Backup, error)
 	if err != nil {
 		return Backup{}, err
 	}
-	content := backupContent{FormatVersion: backupFormatVersion}
+	content := backupContent{FormatVersion: backupFormatVersion, ScansLeftOut: !hub.HasScans(), Databases: map[string]databaseDump{}}
 	summary, err := bundle.Write(path, bundle.Backup, key, func(w *bundle.Writer) (backupContent, error) {
+		// The tenants come first, so that no finding rests on what the hub's snapshot lacks. A restore would resolve it.
+		if err := dumpScans(ctx, hub, w, content.Databases); err != nil {
+			return content, err
+		}
 		err := postgres.Snapshot(ctx, hub.Pool, func(tx pgx.Tx) (err error) {
 			taken := time.Now().UTC()
 			if content.Expected, err = measure(ctx, tx); err != nil {
@@ -40,8 +44,7 @@ func WriteBackup(ctx context.Context, hub *app.Hub, path string) (Backup, error)
 			if content.Normalizers, err = tables.Normalizers(ctx, tx); err != nil {
 				return err
 			}
-			dump, err := dumpHub(ctx, tx, taken, w)
-			content.Databases = map[string]databaseDump{hubDatabase: dump}
+			content.Databases[hubDatabase], err = dumpHub(ctx, tx, taken, w)
 			return err
 		})
 		return content, err
@@ -73,28 +76,38 @@ func dumpHub(ctx context.Context, tx pgx.Tx, taken time.Time, w *bundle.Writer) 
 	if err := tables.CheckReferences(ctx, tx); err != nil {
 		return dump, err
 	}
-	dump = databaseDump{Taken: taken, Tables: map[string]tableDump{}}
-	add := func(table string) func([]byte) error {
-		return func(item []byte) error {
-			t := dump.Tables[table]
-			t.Rows++
-			dump.Tables[table] = t
-			return w.Add(hubSeries(table), item)
-		}
+	if dump, err = dumpTables(ctx, tx, hubDatabase, taken, w); err != nil {
+		return dump, err
 	}
-	for _, table := range tables.Kept {
+	return dump, documents.EachIntact(ctx, tx, dump.adder(w, hubDatabase, tables.Documents))
+}
+
+// dumpTables writes the rows that are kept of a database.
+func dumpTables(ctx context.Context, tx pgx.Tx, database string, taken time.Time, w *bundle.Writer) (dump databaseDump, err error) {
+	dump = databaseDump{Taken: taken, Tables: map[string]tableDump{}}
+	for _, table := range kept[database] {
 		columns, err := table.Columns(ctx, tx)
 		if err != nil {
 			return dump, err
 		}
 		dump.Tables[table.Name] = tableDump{Columns: columns}
-		if err := table.Dump(ctx, tx, add(table.Name)); err != nil {
+		if err := table.Dump(ctx, tx, dump.adder(w, database, table.Name)); err != nil {
+			return dump, err
+		}
+		if err := w.End(series(database, table.Name)); err != nil {
 			return dump, err
 		}
 	}
-	if err := documents.EachIntact(ctx, tx, add(tables.Documents)); err != nil {
-		return dump, err
-	}
 	dump.Sequences, err = tables.Sequences(ctx, tx)
 	return dump, err
+}
+
+// adder returns a function that writes and counts a table's items.
+func (d databaseDump) adder(w *bundle.Writer, database, table string) func([]byte) error {
+	return func(item []byte) error {
+		t := d.Tables[table]
+		t.Rows++
+		d.Tables[table] = t
+		return w.Add(series(database, table), item)
+	}
 }

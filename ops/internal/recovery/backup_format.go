@@ -19,7 +19,10 @@ import (
 // table, or a new column with a default, needs no new version.
 const backupFormatVersion = 1
 
-const hubDatabase = "hub"
+const hubDatabase, scansDatabase = "hub", "scans"
+
+// kept has the tables that each database's dump holds as rows.
+var kept = map[string][]tables.Table{hubDatabase: tables.Kept, scansDatabase: tables.ScansKept}
 
 // backupContent is a backup's part of its manifest.
 type backupContent struct {
@@ -29,6 +32,8 @@ type backupContent struct {
 	// Expected is absent unless the derived state was whole and drained.
 	Expected  settings.Measure        `json:"expected,omitzero"`
 	Databases map[string]databaseDump `json:"databases"`
+	// ScansLeftOut is set if the command was given no tenants' database, so there may be one that it lacks.
+	ScansLeftOut bool `json:"scansLeftOut,omitzero"`
 }
 
 type databaseDump struct {
@@ -43,8 +48,15 @@ type tableDump struct {
 	Rows    int      `json:"rows"`
 }
 
-// hubSeries starts with its database's name, which leaves room for another's tables.
-func hubSeries(table string) string { return hubDatabase + "-" + table }
+func series(database, table string) string { return database + "-" + table }
+
+func (d databaseDump) rows() map[string]int {
+	rows := map[string]int{}
+	for name, table := range d.Tables {
+		rows[name] = table.Rows
+	}
+	return rows
+}
 
 // Backup describes a backup file.
 type Backup struct {
@@ -53,15 +65,19 @@ type Backup struct {
 	Taken time.Time `json:"takenAt"`
 	// Rows counts those of each table.
 	Rows map[string]int `json:"rows"`
+	// Scans counts the rows of the tenants' database. It is absent if the backup has no tenant.
+	Scans map[string]int `json:"scans,omitzero"`
+	// ScansLeftOut is set if it was written with no tenants' database to look in.
+	ScansLeftOut bool `json:"scansLeftOut,omitzero"`
 	// Digest includes history. It is absent unless the derived state was whole and drained.
 	Digest canonical.Digest `json:"digest,omitzero"`
 }
 
 func (c backupContent) describe(summary bundle.Summary) Backup {
 	dump := c.Databases[hubDatabase]
-	b := Backup{Summary: summary, Taken: dump.Taken, Rows: map[string]int{}, Digest: c.Expected.Digest}
-	for name, table := range dump.Tables {
-		b.Rows[name] = table.Rows
+	b := Backup{Summary: summary, Taken: dump.Taken, Rows: dump.rows(), Digest: c.Expected.Digest, ScansLeftOut: c.ScansLeftOut}
+	if scans, has := c.Databases[scansDatabase]; has {
+		b.Scans = scans.rows()
 	}
 	return b
 }
@@ -81,24 +97,32 @@ func CheckBackup(ctx context.Context, file *os.File, trust bundle.Trust, own for
 	if newer := r.Content.newerThan(own); newer != "" {
 		return CheckedBackup{}, fmt.Errorf("%w: it has %s, which this program does not know: upgrade the program", bundle.ErrRefused, newer)
 	}
-	dump := r.Content.Databases[hubDatabase]
-	if dump.Tables[tables.Observations].Rows == 0 {
+	if r.Content.Databases[hubDatabase].Tables[tables.Observations].Rows == 0 {
 		return CheckedBackup{}, fmt.Errorf("%w: it holds no observation", bundle.ErrRefused)
 	}
-	for name, table := range dump.Tables {
-		rows := 0
-		for _, err := range r.Items(hubSeries(name)) {
-			if rows++; err != nil {
+	for database, dump := range r.Content.Databases {
+		for name, table := range dump.Tables {
+			if err := checkRows(ctx, r, series(database, name), table.Rows); err != nil {
 				return CheckedBackup{}, err
-			} else if ctx.Err() != nil {
-				return CheckedBackup{}, context.Cause(ctx)
 			}
-		}
-		if rows != table.Rows {
-			return CheckedBackup{}, fmt.Errorf("%w: it has %d rows of %s, and its manifest says %d", bundle.ErrRefused, rows, name, table.Rows)
 		}
 	}
 	return CheckedBackup{Backup: r.Content.describe(r.Summary), reader: r}, nil
+}
+
+func checkRows(ctx context.Context, r *bundle.Reader[backupContent], name string, listed int) error {
+	rows := 0
+	for _, err := range r.Items(name) {
+		if rows++; err != nil {
+			return err
+		} else if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	if rows != listed {
+		return fmt.Errorf("%w: it has %d rows of %s, and its manifest says %d", bundle.ErrRefused, rows, name, listed)
+	}
+	return nil
 }
 
 // newerThan names the first thing that a restore would have to leave out or could get wrong.
@@ -112,11 +136,12 @@ func (c backupContent) newerThan(own formats.Registry) string {
 		}
 	}
 	for database, dump := range c.Databases {
-		if database != hubDatabase {
+		if kept[database] == nil {
 			return "the database " + database
 		}
 		for name := range dump.Tables {
-			if name != tables.Documents && !slices.ContainsFunc(tables.Kept, func(t tables.Table) bool { return t.Name == name }) {
+			isDocuments := database == hubDatabase && name == tables.Documents
+			if !isDocuments && !slices.ContainsFunc(kept[database], func(t tables.Table) bool { return t.Name == name }) {
 				return "the table " + name
 			}
 		}

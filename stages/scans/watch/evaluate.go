@@ -35,6 +35,11 @@ func (w *worker) evaluateNext(ctx context.Context) (bool, error) {
 	if image == nil {
 		return false, err
 	}
+	if image.Matcher == watched.Unindexed { // with no components, all its findings would seem to be gone
+		return true, w.commit(ctx, func(ctx context.Context, tx pgx.Tx, _ *outbox.Batch) error {
+			return image.Failed(ctx, tx, "its SBOM can no longer be read: submit a new one", image.Cause)
+		})
+	}
 	j := &job{Image: image, whole: true, causeOf: always(image.Cause)}
 	if j.components, err = image.Components(ctx, w.Pool); err != nil {
 		return false, err
