@@ -69,6 +69,7 @@ func readManifests(t *testing.T, names ...string) (objects []object) {
 func TestTheKubernetesManifestsFitTheBinary(t *testing.T) {
 	t.Parallel()
 	hub := hubtest.Shared(t)
+	addTenantsDatabase(t, hub)
 	kustomization := readManifests(t, "kustomization.yaml")[0]
 	common := readManifests(t, kustomization.Patches[0].Path)[0].Spec.Template.Spec.Containers[0]
 	help := strings.Join(strings.Fields(hub.Do("run", "--help")), " ")

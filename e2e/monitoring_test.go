@@ -98,6 +98,8 @@ func TestMonitoring(t *testing.T) {
 		answers      = `{"ready":true,"process":"ok","postgres":"ok","nats":"ok","api":"ok"}`
 		consensusLag = `stage_lag_events{stage="consensus",stream="VULN_FACTS"}`
 	)
+	addTenantsDatabase(t, hub)
+	hub.Do("token", "create", "--scope", "scan", "--tenant", "acme") // so that the findings stage has its series
 	api := hub.Serve("run", "api")
 	front := healthOf(api.Process)
 	api.Token = hub.Token("read")

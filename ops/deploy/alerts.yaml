@@ -92,6 +92,36 @@ groups:
           summary: "{{ $labels.subscriber }} is {{ $value | humanizeDuration }} behind on {{ $labels.stream }}, and holds back pruning."
           remedy: Tell its holder, whom vulnstream status names, or release it with DELETE /consumers/STREAM/NAME.
 
+  - name: vulnstream-findings
+    rules:
+      - alert: VulnstreamFindingsWithoutWorker
+        expr: max by (hub) (vulnstream_findings_images) > 0 and max by (hub) (vulnstream_findings_workers) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} images are not watched, since the findings stage has no worker."
+          remedy: "Start one: vulnstream run scans"
+
+      - alert: VulnstreamFindingsBehind
+        expr: >-
+          max by (hub) (vulnstream_findings_lag_events) > 0 or min by (hub) (vulnstream_findings_following) == 0
+          or max by (hub) (vulnstream_findings_unread_seconds) > 300 or max by (hub) (vulnstream_findings_due_seconds) > 300
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Findings have not been current for a quarter of an hour, so tenants hear late.
+          remedy: vulnstream status shows what waits. Read the scans role's log; if it is only busy, add workers, up to one a tenant.
+
+      - alert: VulnstreamFindingsIncomplete
+        expr: >-
+          max by (hub) (vulnstream_findings_problem_images) > 0
+          or max by (hub) (delta(vulnstream_findings_skipped_events[1h])) > 0 or max by (hub) (delta(vulnstream_findings_refused_events[1h])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An image could not be evaluated, or an event of a tenant's feed could not be used.
+          remedy: Run vulnstream doctor, and read the scans role's log.
+
   - name: vulnstream-knowledge
     rules:
       - alert: VulnstreamSourceFailing

@@ -219,3 +219,80 @@ tests:
         exp_samples:
           - {labels: '{alertname="VulnstreamCapacityLow", kind="database"}', value: 1}
           - {labels: '{alertname="VulnstreamIntakePaused"}', value: 1}
+
+  - name: the findings stage needs a worker once there is an image
+    interval: 1m
+    input_series:
+      - {series: 'vulnstream_server_up{instance="a", server="postgres"}', values: 1x480}
+      - {series: 'vulnstream_findings_images', values: 0x19 3x20}
+      - {series: 'vulnstream_findings_workers', values: 0x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 19m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsWithoutWorker"}', value: 1}
+
+  - name: findings are behind in each of four ways, and a short lag is none
+    interval: 1m
+    input_series:
+      - {series: 'vulnstream_server_up{instance="a", server="postgres"}', values: 1x480}
+      - {series: 'vulnstream_findings_lag_events', values: 5x9 0x9 5x19 0x140}
+      - {series: 'vulnstream_findings_following', values: 1x59 0x19 1x100}
+      - {series: 'vulnstream_findings_unread_seconds', values: 0x99 400x19 0x60}
+      - {series: 'vulnstream_findings_due_seconds', values: 0x139 400x19 0x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 18m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 38m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsBehind"}', value: 1}
+      - expr: *firing
+        eval_time: 58m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 78m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsBehind"}', value: 1}
+      - expr: *firing
+        eval_time: 118m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsBehind"}', value: 1}
+      - expr: *firing
+        eval_time: 138m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 158m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsBehind"}', value: 1}
+
+  - name: an image with a problem, and events that were lately passed over
+    interval: 1m
+    input_series:
+      - {series: 'vulnstream_server_up{instance="a", server="postgres"}', values: 1x480}
+      - {series: 'vulnstream_findings_problem_images', values: 1x19 0x240}
+      - {series: 'vulnstream_findings_skipped_events', values: 2x39 3x220}
+      - {series: 'vulnstream_findings_refused_events', values: 0x139 1x120}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 18m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsIncomplete"}', value: 1}
+      - expr: *firing
+        eval_time: 38m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsIncomplete"}', value: 1}
+      - expr: *firing
+        eval_time: 130m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 160m
+        exp_samples:
+          - {labels: '{alertname="VulnstreamFindingsIncomplete"}', value: 1}

@@ -9,6 +9,11 @@ x-settings: &settings
   VULNSTREAM_SIGNING_KEY: /keys/signing.key
   VULNSTREAM_OFFLINE: ${VULNSTREAM_OFFLINE:-false}
 
+# Only what works on tenants' scans is told of their database.
+x-scans-settings: &scans-settings
+  <<: *settings
+  VULNSTREAM_SCANS_POSTGRES_URL: postgres://vulnstream:${POSTGRES_PASSWORD}@scans-postgres/vulnstream
+
 x-confined: &confined
   image: ${VULNSTREAM_IMAGE:-vulnstream}
   cap_drop: [ALL]
@@ -19,12 +24,19 @@ x-role: &role
   environment: *settings
   restart: unless-stopped
   networks: [backend]
-  depends_on:
+  depends_on: &servers
     postgres: {condition: service_healthy}
     nats-1: {condition: service_started}
     nats-2: {condition: service_started}
     nats-3: {condition: service_started}
     signing-key: {condition: service_completed_successfully}
+
+x-scans-role: &scans-role
+  <<: *role
+  environment: *scans-settings
+  depends_on:
+    <<: *servers
+    scans-postgres: {condition: service_healthy}
 
 x-nats: &nats
   image: ${NATS_IMAGE:-nats:2.15}
@@ -58,16 +70,20 @@ services:
     command: [run, publication]
     volumes: ["corpus:/corpus", "keys:/keys:ro"]
   api:
-    <<: *role
+    <<: *scans-role
     command: [run, api]
     networks: [backend, outside]
     volumes: ["corpus:/corpus:ro", "keys:/keys:ro"]
     # Give a range, such as 8420-8423, to scale it.
     ports: ["127.0.0.1:${API_PORTS:-8420}:8420"]
+  scans:
+    <<: *scans-role
+    command: [run, scans]
+    networks: [backend, outside] # for webhooks
 
   # For one command: compose run --rm cli status
   cli:
-    <<: *role
+    <<: *scans-role
     profiles: [tools]
     restart: "no"
     volumes: ["corpus:/corpus", "keys:/keys:ro"]
@@ -79,7 +95,7 @@ services:
     network_mode: none
     volumes: ["keys:/data"]
 
-  postgres:
+  postgres: &postgres
     image: ${POSTGRES_IMAGE:-postgres:17}
     command: [postgres, -c, max_connections=300]
     environment:
@@ -94,6 +110,9 @@ services:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=vulnstream]
       interval: 3s
       retries: 40
+  scans-postgres:
+    <<: *postgres
+    volumes: ["scans-postgres:/var/lib/postgresql/data"]
 
   nats-1:
     <<: *nats
@@ -116,6 +135,7 @@ volumes:
   corpus: {}
   keys: {}
   postgres: {}
+  scans-postgres: {}
   nats-1: {}
   nats-2: {}
   nats-3: {}

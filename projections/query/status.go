@@ -14,6 +14,7 @@ import (
 	"github.com/vulnstream/vulnstream/projections/catalogue"
 	"github.com/vulnstream/vulnstream/projections/documents"
 	"github.com/vulnstream/vulnstream/projections/settings"
+	"github.com/vulnstream/vulnstream/projections/watched"
 	"github.com/vulnstream/vulnstream/schema/vex"
 	"github.com/vulnstream/vulnstream/streams"
 	"github.com/vulnstream/vulnstream/streams/topology"
@@ -34,6 +35,9 @@ type Status struct {
 	Workers   []lease.Presence   `json:"workers"`
 	Capacity  capacity.State     `json:"capacity"`
 	Corpus    catalogue.Entry    `json:"corpus,omitzero"`
+	// ReadStatus leaves these two out, since they are of the tenants' database.
+	Findings *watched.Status `json:"findings,omitzero" doc:"Absent unless there is a tenant."`
+	FindingsUnknown bool `json:"findingsUnknown,omitzero" doc:"The tenants' database could not be read."`
 }
 
 // StageStatus is a stage's lag on one input.

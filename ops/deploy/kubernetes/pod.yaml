@@ -28,6 +28,9 @@ spec:
             - name: VULNSTREAM_POSTGRES_URL
               valueFrom:
                 secretKeyRef: {name: servers, key: postgres-url}
+            - name: VULNSTREAM_SCANS_POSTGRES_URL
+              valueFrom:
+                secretKeyRef: {name: servers, key: scans-postgres-url, optional: true} # only the scans role must have it
             - name: VULNSTREAM_NATS_URL
               valueFrom:
                 secretKeyRef: {name: servers, key: nats-url}

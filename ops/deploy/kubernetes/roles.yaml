@@ -145,3 +145,22 @@ spec:
       volumes:
         - name: corpus
           persistentVolumeClaim: {claimName: corpus}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: scans
+spec:
+  replicas: 1 # 0 for a hub with no tenants' database
+  selector:
+    matchLabels: {app.kubernetes.io/component: scans}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/component: scans}
+    spec:
+      containers:
+        - name: vulnstream
+          args: [run, scans]
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+            limits: {memory: 2Gi}

@@ -29,7 +29,7 @@ func (h *Hub) serveAPI(ctx context.Context, r pipeline.Runner, listener *api.Lis
 	server.Pulse = func(ctx context.Context) (query.Pulse, error) { return h.pulse(ctx, pool) }
 	server.Monitor = h.Monitor
 	server.Corpora = corpus.Folder(h.Config.Corpora())
-	server.Status = func(ctx context.Context) (query.Status, error) { return h.status(ctx, pool) }
+	server.Status = func(ctx context.Context) (query.Status, error) { return h.status(ctx, pool, server.Scans.Pool) }
 	server.Bucket = bucket.New(ctx, pool, h.Config.Data, server.Log)
 	if h.Scans != nil {
 		server.Scans = scans.Desk{Runner: h.scansRunner(false), Hub: h.client}

@@ -12,6 +12,7 @@ import (
 	"github.com/vulnstream/vulnstream/pipeline"
 	"github.com/vulnstream/vulnstream/projections/query"
 	"github.com/vulnstream/vulnstream/stages/connector"
+	"github.com/vulnstream/vulnstream/stages/scans"
 )
 
 // natsTime is how long a pulse waits for NATS.
@@ -23,7 +24,7 @@ func (h *Hub) monitored(ctx context.Context, r pipeline.Runner, s Service) conte
 		return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(s.Roles, name) })
 	}
 	p := metrics.Process{
-		Pool: r.Pool, Bus: r.Bus, Unrelayed: h.unrelayed,
+		Pool: r.Pool, Scans: h.Scans, Bus: r.Bus, Unrelayed: h.unrelayed,
 		Roles: s.Roles, Stages: among(Stages()...), Writers: among(append(Deriving(), connector.Name)...),
 		Answers: s.API != nil, Works: slices.ContainsFunc(s.Roles, func(role string) bool { return role != api.Role }),
 	}
@@ -36,6 +37,30 @@ func (h *Hub) monitored(ctx context.Context, r pipeline.Runner, s Service) conte
 		}
 	}
 	return h.Monitor.Watch(ctx, p)
+}
+
+// findingsTime is how long a status waits for the tenants' database.
+const findingsTime = 5 * time.Second
+
+// addFindings adds the findings stage, if there is a tenants' database. The rest of a status does not depend on that.
+func (h *Hub) addFindings(ctx context.Context, pool, tenants *pgxpool.Pool, to *query.Status) {
+	if tenants == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, findingsTime)
+	defer cancel()
+	heads, err := scans.HeadsIn(ctx, pool)
+	if err == nil {
+		to.Findings, err = scans.Status(ctx, tenants, heads)
+	}
+	h.noteUnknownFindings(err, to)
+}
+
+func (h *Hub) noteUnknownFindings(err error, in *query.Status) {
+	if err != nil {
+		h.Log.Warn("the state of the findings stage is unknown", "error", err)
+		in.FindingsUnknown = true
+	}
 }
 
 // Pulse returns the state that is cheap to read, with what JetStream lacks if NATS can be reached.

@@ -160,11 +160,17 @@ func (h *Hub) Status(ctx context.Context) (query.Status, error) {
 	if _, err := h.gate.Measure(ctx); err != nil {
 		h.Log.Warn("capacity is shown as it was last measured", "error", err)
 	}
-	return h.status(ctx, h.Pool)
+	_, away := h.HasTenants(ctx)
+	status, err := h.status(ctx, h.Pool, h.Scans)
+	h.noteUnknownFindings(away, &status)
+	return status, err
 }
 
-func (h *Hub) status(ctx context.Context, pool *pgxpool.Pool) (query.Status, error) {
+func (h *Hub) status(ctx context.Context, pool, tenants *pgxpool.Pool) (query.Status, error) {
 	status, err := query.ReadStatus(ctx, pool)
+	if err == nil {
+		h.addFindings(ctx, pool, tenants, &status)
+	}
 	if err != nil || h.Config.PostgresURL != "" && h.Config.NATSURL == "" {
 		return status, err
 	}

@@ -40,7 +40,7 @@ func (h *Hub) OpenScans(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := h.persist(ctx, "the scans' PostgreSQL", func() (err error) {
+	if err := h.persist(ctx, metrics.ScansServer, func() (err error) {
 		if err := notTheHubs(ctx, config); err != nil {
 			return err
 		}
@@ -174,6 +174,7 @@ func (h *Hub) ServeScans(ctx context.Context, s Service) error {
 			return err
 		}
 	}
+	ctx = h.Monitor.Watch(ctx, metrics.Process{Hub: s.Hub, Scans: h.Scans, Roles: s.Roles})
 	h.Log.Info("running", "roles", scans.Name)
 	if err := h.rideOut(func(ctx context.Context) error { return h.watchScans(ctx, false, s.Hub, s.Retention) })(ctx); ctx.Err() == nil {
 		return err

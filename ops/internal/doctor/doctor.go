@@ -71,7 +71,7 @@ func Examine(ctx context.Context, hub *app.Hub) Report {
 	e.nats(ctx)
 	for _, c := range []check{
 		{"normalizers", e.normalizers}, {"workers", e.workers}, {"lag", e.lag}, {"derived-tables", e.derived},
-		{"sources", e.sources}, {"consumers", e.consumers},
+		{"sources", e.sources}, {"consumers", e.consumers}, {"findings", e.findings},
 	} {
 		e.runIf(ctx, e.current, "no hub of this program's schema was reached", c)
 	}

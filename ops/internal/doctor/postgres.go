@@ -47,8 +47,7 @@ func (e *examination) connect(ctx context.Context) error {
 	if config == nil {
 		return nil
 	}
-	config.ConnConfig.ConnectTimeout, config.MinConns = connectPatience, 0
-	config.ConnConfig.RuntimeParams["default_transaction_read_only"] = "on"
+	readOnly(config)
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return err
@@ -72,13 +71,20 @@ func (e *examination) connect(ctx context.Context) error {
 	return nil
 }
 
+func readOnly(config *pgxpool.Config) {
+	config.ConnConfig.ConnectTimeout, config.MinConns = connectPatience, 0
+	config.ConnConfig.RuntimeParams["default_transaction_read_only"] = "on"
+}
+
+const urlFix = "write it as postgres://USER:PASSWORD@HOST/DATABASE, with special characters percent-encoded"
+
 // poolConfig returns nil, having said why, if there is nothing to connect to.
 // A private cluster that exists is started for as long as the checks take.
 func (e *examination) poolConfig(ctx context.Context) *pgxpool.Config {
 	if !e.private() {
 		config, err := pgxpool.ParseConfig(e.hub.Config.PostgresURL)
 		if err != nil { // whose message may quote the password
-			e.fail("write it as postgres://USER:PASSWORD@HOST/DATABASE, with special characters percent-encoded", "--postgres-url is not a PostgreSQL connection URL")
+			e.fail(urlFix, "--postgres-url is not a PostgreSQL connection URL")
 		}
 		return config
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/sourcegraph/conc"
 
 	"github.com/vulnstream/vulnstream/pipeline/outbox"
 	"github.com/vulnstream/vulnstream/pipeline/postgres"
@@ -31,7 +32,7 @@ type state struct {
 	unrelayedFor map[string]time.Duration
 }
 
-func (w *watched) readState(ctx context.Context) (s state, err error) {
+func (w *started) readState(ctx context.Context) (s state, err error) {
 	if s.Pulse, err = query.ReadPulse(ctx, w.Pool); err != nil {
 		return s, err
 	}
@@ -105,11 +106,24 @@ func (c hubCollector) Collect(out chan<- prometheus.Metric) {
 	g := gauges(out)
 	w := c.watched.Load()
 	if w == nil {
-		if *c.awaited.Load() == "NATS" {
+		switch *c.awaited.Load() {
+		case "NATS":
 			g.flag(serverUp, false, "nats")
-		} else {
+		case ScansServer:
+			g.flag(serverUp, false, "scans-postgres")
+		default:
 			g.flag(serverUp, false, "postgres")
 		}
+		return
+	}
+	var beside conc.WaitGroup // so that one database's silence does not hide the other
+	defer beside.Wait()
+	if w.Scans != nil {
+		beside.Go(func() { g.findings(w) })
+	}
+	if w.Pool == nil {
+		_, err := w.heads.get(w.running)
+		g.flag(serverUp, err == nil, "hub")
 		return
 	}
 	s, err := w.state.get(w.running)

@@ -17,6 +17,7 @@ import (
 	"github.com/vulnstream/vulnstream/pipeline/meter"
 	"github.com/vulnstream/vulnstream/projections/query"
 	"github.com/vulnstream/vulnstream/streams"
+	"github.com/vulnstream/vulnstream/streams/hubclient"
 )
 
 const (
@@ -29,8 +30,12 @@ const (
 
 // Process is what a monitor watches.
 type Process struct {
+	// Pool and Bus are nil for a scans role that knows the hub only through Hub.
 	Pool *pgxpool.Pool
 	Bus  *streams.Bus
+	Hub hubclient.Client
+	// Scans is the tenants' database, if it has opened that.
+	Scans *pgxpool.Pool
 	// Unrelayed fills in what NATS knows of the streams, as far as it can be reached.
 	Unrelayed func(context.Context, []query.StreamStatus) error
 	// Stages are those of its roles that consume a stream, and Writers those that count their writes.
@@ -47,17 +52,19 @@ type Monitor struct {
 	log      hclog.Logger
 	registry *prometheus.Registry
 	work     work
-	watched  atomic.Pointer[watched]
+	watched  atomic.Pointer[started]
 	// awaited is the server that holds up the start, if one is known to.
 	awaited atomic.Pointer[string]
 }
 
-// watched is a process that has started.
-type watched struct {
+// started is a process that is past its start.
+type started struct {
 	Process
 	running                  context.Context
 	state                    *recent[state]
 	postgres, nats, answerer *recent[condition]
+	heads *recent[[]streams.State]
+	findings *recent[findingsState]
 	// filled is remembered, since finding it out reads a whole generation.
 	filled atomic.Bool
 }
@@ -71,17 +78,22 @@ func New(log hclog.Logger) *Monitor {
 	return m
 }
 
-// Awaits names the server, PostgreSQL or NATS, without which the process cannot start, or none.
+// ScansServer is what Awaits calls the server of the tenants' database.
+const ScansServer = "the scans' PostgreSQL"
+
+// Awaits names the server, PostgreSQL, NATS or ScansServer, without which the process cannot start, or none.
 func (m *Monitor) Awaits(server string) { m.awaited.Store(&server) }
 
 // Watch marks the process as running until ctx ends, and returns the context for its work.
 func (m *Monitor) Watch(ctx context.Context, p Process) context.Context {
 	m.work.expect(p)
-	w := &watched{Process: p, running: ctx}
+	w := &started{Process: p, running: ctx}
 	w.state = newRecent(ctx, m.log.With("of", "the metrics"), readTime, w.readState)
 	w.postgres = newRecent(ctx, m.log.With("of", "PostgreSQL"), askTime, w.askPostgres)
 	w.nats = newRecent(ctx, m.log.With("of", "NATS"), askTime, w.askNATS)
 	w.answerer = newRecent(ctx, m.log.With("of", "the API"), fillTime, w.askAnswers)
+	w.heads = newRecent(ctx, m.log.With("of", "the hub's streams"), askTime, w.readHeads)
+	w.findings = newRecent(ctx, m.log.With("of", "the findings stage"), readTime, w.readFindings)
 	m.watched.Store(w)
 	return meter.With(ctx, m.work)
 }

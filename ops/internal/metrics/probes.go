@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -11,6 +12,7 @@ import (
 	"github.com/vulnstream/vulnstream/projections/migrations"
 	"github.com/vulnstream/vulnstream/projections/query"
 	"github.com/vulnstream/vulnstream/schema/canonical"
+	"github.com/vulnstream/vulnstream/stages/scans"
 	"github.com/vulnstream/vulnstream/streams"
 	"github.com/vulnstream/vulnstream/streams/topology"
 )
@@ -37,6 +39,7 @@ type readiness struct {
 	Postgres condition `json:"postgres,omitempty"`
 	NATS     condition `json:"nats,omitempty"`
 	API      condition `json:"api,omitempty"`
+	Hub condition `json:"hub,omitempty"`
 }
 
 // AddProbes adds /healthz and /readyz.
@@ -63,7 +66,7 @@ func (m *Monitor) readiness(ctx context.Context) readiness {
 	if w == nil {
 		r := readiness{Process: starting}
 		switch *m.awaited.Load() {
-		case "PostgreSQL":
+		case "PostgreSQL", ScansServer:
 			r.Postgres = unavailable
 		case "NATS":
 			r.NATS = unavailable
@@ -86,6 +89,15 @@ func (m *Monitor) readiness(ctx context.Context) readiness {
 	}
 	r := readiness{Process: ok}
 	check(w.postgres, &r.Postgres)
+	if w.Pool == nil {
+		r.Hub = ok
+		if _, err := w.heads.get(ctx); err != nil {
+			r.Hub = unavailable
+		}
+		checks.Wait()
+		r.Ready = r.Postgres == ok && r.Hub == ok
+		return r
+	}
 	check(w.nats, &r.NATS)
 	if w.Answers {
 		check(w.answerer, &r.API)
@@ -96,17 +108,26 @@ func (m *Monitor) readiness(ctx context.Context) readiness {
 	return r
 }
 
-func (w *watched) askPostgres(ctx context.Context) (condition, error) { return ok, w.Pool.Ping(ctx) }
+// askPostgres asks the tenants' database only for the scans role. An API without it still has the hub's answers.
+func (w *started) askPostgres(ctx context.Context) (_ condition, err error) {
+	if w.Pool != nil {
+		err = w.Pool.Ping(ctx)
+	}
+	if err == nil && w.Scans != nil && slices.Contains(w.Roles, scans.Name) {
+		err = w.Scans.Ping(ctx)
+	}
+	return ok, err
+}
 
 // askNATS asks JetStream, which a server that takes connections may still lack.
-func (w *watched) askNATS(ctx context.Context) (condition, error) {
+func (w *started) askNATS(ctx context.Context) (condition, error) {
 	if _, err := w.Bus.Extent(ctx, topology.Raw); err != nil && !errors.Is(err, streams.ErrNoStream) {
 		return unavailable, err
 	}
 	return ok, nil
 }
 
-func (w *watched) askAnswers(ctx context.Context) (condition, error) {
+func (w *started) askAnswers(ctx context.Context) (condition, error) {
 	if w.filled.Load() { // so that a connection which hangs is soon given up
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, askTime)

@@ -28,6 +28,7 @@ func Status(p *Page, s query.Status) {
 
 	sources(p, s.Sources)
 	flow(p, s)
+	findingsStage(p, s)
 	consumers(p, s.Consumers)
 	budgets(p, s.Capacity)
 	if !s.Corpus.Manifest.IsZero() {
@@ -68,6 +69,28 @@ func flow(p *Page, s query.Status) {
 		p.Row(stream.Stream, stream.Head.Epoch, number(stream.Head.Seq), unrelayed,
 			strings.TrimSuffix(workers(relay.Job(streams.Stream{Name: stream.Stream})), " (1)"))
 	}
+}
+
+func findingsStage(p *Page, status query.Status) {
+	s := status.Findings
+	if s == nil {
+		if status.FindingsUnknown {
+			p.Row()
+			p.Linef("The findings stage is unknown, since the tenants' database could not be read.")
+		}
+		return
+	}
+	p.Row()
+	p.Linef("The findings stage has %s for %s.", Count(s.Workers, "worker"), Count(s.Images, "image"))
+	for _, input := range s.Inputs {
+		lag := "not yet followed in this epoch"
+		if input.Lag != nil {
+			lag = Count(*input.Lag, "event") + " to go"
+		}
+		p.Row(input.Stream, lag)
+	}
+	p.Row("tenants' feeds", fmt.Sprintf("%s to go, %.1f s behind; %s skipped, %s refused", Count(s.Unread, "event"), s.UnreadSeconds, number(s.Skipped), number(s.Refused)))
+	p.Row("images", fmt.Sprintf("%s due, %.1f s behind; %s with a problem", Count(s.Due, "evaluation"), s.DueSeconds, number(s.Problems)))
 }
 
 func consumers(p *Page, all []streams.Consumer) {
