@@ -32,7 +32,7 @@ func addTenantsDatabase(t *testing.T, hub *hubtest.Hub) *pgxpool.Pool {
 	return Connect(t, url)
 }
 
-func npmAdvisory(t *testing.T, id, name string) string {
+func advisoryFileOn(t *testing.T, id, name string) string {
 	t.Helper()
 	return saved(t, id+".json", fmt.Sprintf(`{"id":%q,"modified":"2026-01-01T00:00:00Z","affected":[{"package":{"ecosystem":"npm","name":%q},
 		"ranges":[{"type":"SEMVER","events":[{"introduced":"0"},{"fixed":"2.0.0"}]}]}]}`, id, name))
@@ -70,7 +70,7 @@ func TestBackupAndRestoreOfTenants(t *testing.T) {
 			t.Errorf("no %q in:\n%s", words, output)
 		}
 	}
-	hub.Ingest(npmAdvisory(t, "GHSA-left", "left"))
+	hub.Ingest(advisoryFileOn(t, "GHSA-left", "left"))
 	says(hub.Do("backup", bare), "not included, since it was written without --scans-postgres-url")
 
 	db := addTenantsDatabase(t, hub)
@@ -124,7 +124,7 @@ func TestBackupAndRestoreOfTenants(t *testing.T) {
 		latecomer := api
 		latecomer.Token = token("latecomer")
 		submitProject(t, api, "later", "")
-		hub.Ingest(npmAdvisory(t, "GHSA-right", "right"))
+		hub.Ingest(advisoryFileOn(t, "GHSA-right", "right"))
 		awaitFindings(t, api, "shop", 2)
 
 		says(hub.Do("restore", "--replace", file), "each feed has a new epoch")
@@ -139,7 +139,7 @@ func TestBackupAndRestoreOfTenants(t *testing.T) {
 		ended.Refuses(http.StatusUnauthorized, "", "GET /scans", "")
 
 		submitProject(t, latecomer, "new", "")
-		hub.Ingest(npmAdvisory(t, "GHSA-right", "right"))
+		hub.Ingest(advisoryFileOn(t, "GHSA-right", "right"))
 		awaitFindings(t, api, "shop", 2)
 		awaitFindings(t, latecomer, "new", 2)
 	})

@@ -14,7 +14,7 @@ func TestMonitoringOfFindings(t *testing.T) {
 	const lag, following = `findings_lag_events{stream="VULN_CONSENSUS"}`, `findings_following{stream="VULN_CONSENSUS"}`
 	hub := hubtest.Shared(t)
 	db := addTenantsDatabase(t, hub)
-	hub.Ingest(npmAdvisory(t, "GHSA-left", "left"))
+	hub.Ingest(advisoryFileOn(t, "GHSA-left", "left"))
 	api := hub.Serve("run", "api")
 	front := probed(api.URL)
 	expectAbsent(t, front.await(t, map[string]float64{`server_up{server="scans-postgres"}`: 1}), "findings_")
@@ -37,11 +37,11 @@ func TestMonitoringOfFindings(t *testing.T) {
 		"findings_workers": 1, "findings_unread_events": 0, "findings_due_evaluations": 0, lag: 0, following: 1, `server_up{server="hub"}`: 1, `role{role="scans"}`: 1,
 	}), "stage_", `server_up{server="postgres"}`)
 	awaitFindings(t, tenant, "webshop", 1)
-	checkExposition(t, hubtest.Get(t, string(own)+"/metrics").Body)
+	t.Run("the metrics are well formed", func(t *testing.T) { checkExposition(t, hubtest.Get(t, string(own)+"/metrics").Body) })
 	diagnose(t, hub).expect(t, "ok findings", "1 images are watched")
 
 	role.Stop()
-	hub.Ingest(npmAdvisory(t, "GHSA-right", "right"))
+	hub.Ingest(advisoryFileOn(t, "GHSA-right", "right"))
 	Exec(t, hub.DB, `UPDATE outbox SET committed_at = committed_at - interval '1 hour'`)
 	Exec(t, db, `UPDATE watched SET due_at = now() - interval '2 minutes', problem = 'webshop'; INSERT INTO readers VALUES ('acme', 2, 3)`)
 	front.await(t, map[string]float64{lag: 1, "findings_due_evaluations": 1, "findings_problem_images": 1, "findings_skipped_events": 2, "findings_refused_events": 3})
