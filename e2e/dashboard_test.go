@@ -20,6 +20,14 @@ import (
 
 const markup = `<img src=/x onerror=document.title=1><b id=injected>bold</b>`
 
+func sbomListing(purls ...string) string {
+	var components []string
+	for _, purl := range purls {
+		components = append(components, fmt.Sprintf(`{"type":"library","name":"x","purl":%q}`, purl))
+	}
+	return `{"bomFormat":"CycloneDX","specVersion":"1.5","components":[` + strings.Join(components, ",") + `]}`
+}
+
 func TestDashboard(t *testing.T) {
 	t.Parallel()
 	browsertest.Run(t, useTheDashboard)
@@ -32,13 +40,6 @@ func useTheDashboard(t *testing.T, tab *browsertest.Tab) {
 	search := func(words string) { tab.Do(chromedp.KeyEvent("/" + kb.Backspace + words + kb.Enter)) }
 	upload := func(name, content string) {
 		tab.Do(chromedp.SetUploadFiles(chromedp.CSS("input[type=file]"), []string{saved(t, name, content)}))
-	}
-	sbom := func(purls ...string) string {
-		var components []string
-		for _, purl := range purls {
-			components = append(components, fmt.Sprintf(`{"type":"library","name":"x","purl":%q}`, purl))
-		}
-		return `{"bomFormat":"CycloneDX","specVersion":"1.5","components":[` + strings.Join(components, ",") + `]}`
 	}
 
 	// An empty hub, whose stages have no workers until another process brings them.
@@ -81,11 +82,11 @@ func useTheDashboard(t *testing.T, tab *browsertest.Tab) {
 
 	// Scans.
 	tab.Do(chromedp.Click(chromedp.CSS(`nav a[href="#/scan"]`)))
-	upload("app.json", sbom("pkg:npm/pad@1.0.0", "pkg:npm/trim@1.0.0", "pkg:pypi/other@1.0"))
+	upload("app.json", sbomListing("pkg:npm/pad@1.0.0", "pkg:npm/trim@1.0.0", "pkg:pypi/other@1.0"))
 	tab.Await("#report", "2 findings in 2 components", "1 of 3 components could not be fully checked")
 	tab.Await("#report .card:nth-of-type(1)", "Exploited or malicious", "CVE-2099-0002 KEV", "3.0.0")
 	tab.Await("#report .card:nth-of-type(2)", "Fix available", "CVE-2099-0001", markup)
-	upload("uncovered.json", sbom("pkg:npm/pad@9.0.0", "pkg:pypi/other@1.0"))
+	upload("uncovered.json", sbomListing("pkg:npm/pad@9.0.0", "pkg:pypi/other@1.0"))
 	tab.Await("#report", "Not known to be clean", "pypi/other@1.0 not covered")
 	expectSame(t, "good news about an uncovered component", tab.Text("#report .good"), "")
 	search("pkg:npm/pad@9.0.0")

@@ -6,10 +6,12 @@ import { badge, card, figure, levels, notice, pagedTable, severity, vulnerabilit
 
 const coverageWords = { partial: 'partly covered', 'ecosystem-not-covered': 'not covered', undetermined: 'not identified' };
 
-const isAttack = (f) => f.kev || f.kind === 'malware' || f.exploits?.some((e) => e.kind === 'known');
+export const coverageName = (coverage) => coverageWords[coverage] ?? (coverage.startsWith('release-not-covered') ? 'release not covered' : coverage);
+export const isAttack = (f) => f.kev || f.kind === 'malware' || f.exploits?.some((e) => e.kind === 'known');
 const rank = (f) => levels.indexOf(f.severity.level || 'unknown');
 const byUrgency = (a, b) => rank(a) - rank(b) || (b.epss?.probability ?? 0) - (a.epss?.probability ?? 0) || (b.severity.score ?? 0) - (a.severity.score ?? 0);
-const component = (purl) => h('code', { title: purl }, purl.split('?')[0].replace(/^pkg:/, '').replaceAll(/%(40|2B|3A|7E)/gi, (escape) => decodeURIComponent(escape)));
+export const fix = (f) => (f.fixedVersion ? [h('code.good', f.fixedVersion), f.fixRequires && h('small', `needs ${f.fixRequires}`)] : '–');
+export const component = (purl) => h('code', { title: purl }, purl.split('?')[0].replace(/^pkg:/, '').replaceAll(/%(40|2B|3A|7E)/gi, (escape) => decodeURIComponent(escape)));
 
 export function findings(name, answer) {
   const gather = (list) => answer.results.flatMap((result) => result[list].map((finding) => ({ ...finding, purl: result.purl }))).sort(byUrgency);
@@ -46,13 +48,13 @@ function verdict(all, unchecked, { results, warnings: doubts }) {
   return notice('good', 'No known vulnerability', 'Every component is covered.');
 }
 
-function traits(f) {
+export function traits(f) {
   return [
     f.kev ? badge('critical', 'KEV') : isAttack(f) && badge('critical', f.kind === 'malware' ? 'malware' : 'exploited'),
     f.kind === 'informational' && badge('quiet', 'informational'),
     f.status !== 'affected' && badge('quiet', f.status === 'unknown' ? 'undecided' : words(f.status)),
     f.conditional && badge('quiet', 'conditional', f.conditions?.map((c) => `${c.kind}: ${c.value}`).join('\n')),
-    f.dissent.length > 0 && badge('warn', 'disputed', f.dissent.map((d) => `${d.issuer}: ${d.reason ?? words(d.status)}`).join('\n')),
+    f.dissent?.length > 0 && badge('warn', 'disputed', f.dissent.map((d) => `${d.issuer}: ${d.reason ?? words(d.status)}`).join('\n')),
   ];
 }
 
@@ -62,7 +64,7 @@ function section(title, list) {
     severity(f.severity),
     f.epss ? percent(f.epss.probability) : '–',
     component(f.purl),
-    f.fixedVersion ? [h('code.good', f.fixedVersion), f.fixRequires && h('small', `needs ${f.fixRequires}`)] : '–',
+    fix(f),
   ])));
 }
 

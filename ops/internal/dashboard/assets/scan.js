@@ -4,6 +4,7 @@ import { post } from './api.js';
 import { fill, h } from './dom.js';
 import { findings } from './findings.js';
 import { bytes } from './format.js';
+import { token } from './token.js';
 import { load, notice } from './widgets.js';
 
 const maxBytes = 64 << 20;
@@ -11,6 +12,11 @@ const maxBytes = 64 << 20;
 // The last report stays, so that one can follow a finding and come back.
 const report = h('div.stack', { id: 'report' });
 let scanning;
+
+token.onChange(() => {
+  scanning?.abort();
+  fill(report);
+});
 
 function scan(files) {
   scanning?.abort();

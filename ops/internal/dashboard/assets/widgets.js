@@ -5,6 +5,8 @@ import { number } from './format.js';
 
 export const levels = ['critical', 'high', 'medium', 'low', 'negligible', 'unknown'];
 
+export const levelName = (level) => (level === 'unknown' ? 'unrated' : level);
+
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
 export const state = (tone, text) => h(`span.state.${tone}`, text);
 export const none = (...text) => h('p.none', text);
@@ -17,7 +19,7 @@ export const warnings = (list) => list.map((warning) => notice('warn', 'Warning'
 
 export function severity({ level, score, basis } = {}) {
   const known = levels.includes(level) ? level : 'unknown';
-  return badge(known, [known === 'unknown' ? 'unrated' : known, score].filter(Boolean).join(' '), basis && `Rated by: ${basis}`);
+  return badge(known, [levelName(known), score].filter(Boolean).join(' '), basis && `Rated by: ${basis}`);
 }
 
 // outsideLink leaves as text whatever is no http(s) URL.
