@@ -191,6 +191,7 @@ var operations = []func(*Server){
 
 	(*Server).addScans,
 	(*Server).addFeed,
+	(*Server).addWebhooks,
 
 	(*Server).addState,
 	(*Server).addPulse,

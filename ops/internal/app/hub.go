@@ -27,6 +27,7 @@ import (
 	hubschema "github.com/vulnstream/vulnstream/projections/migrations"
 	"github.com/vulnstream/vulnstream/projections/settings"
 	"github.com/vulnstream/vulnstream/schema/formats"
+	"github.com/vulnstream/vulnstream/stages/scans/webhook"
 	"github.com/vulnstream/vulnstream/streams"
 	"github.com/vulnstream/vulnstream/streams/embedded"
 	"github.com/vulnstream/vulnstream/streams/hubclient"
@@ -43,6 +44,8 @@ type Hub struct {
 	Listen string
 	// Patient makes this process wait for a server that is out, where a one-shot command fails.
 	Patient bool
+	// AllowWebhooks is where this process may deliver, if it runs the scans role.
+	AllowWebhooks webhook.AllowList
 
 	// Open sets these.
 	Pool       *pgxpool.Pool

@@ -118,6 +118,9 @@ func (h *Hub) Serve(ctx context.Context, s Service) error {
 		if err := h.OpenScans(ctx); err != nil {
 			return err
 		}
+		if err := h.announceWebhooks(ctx, s); err != nil {
+			return err
+		}
 		if _, err := h.Client(ctx); err != nil {
 			return err
 		}

@@ -145,6 +145,9 @@ func (h *Hub) watchScans(ctx context.Context, standby bool, hub hubclient.Client
 	if keep != nil && !standby {
 		workers.Go(func(ctx context.Context) error { return keepFeedsPruned(ctx, r, keep.KeepEvents) })
 	}
+	if !standby {
+		workers.Go(h.webhooks().Run)
+	}
 	return workers.Wait()
 }
 
@@ -175,6 +178,9 @@ func (h *Hub) ServeScans(ctx context.Context, s Service) error {
 		}
 	}
 	ctx = h.Monitor.Watch(ctx, metrics.Process{Hub: s.Hub, Scans: h.Scans, Roles: s.Roles})
+	if err := h.announceWebhooks(ctx, s); err != nil {
+		return err
+	}
 	h.Log.Info("running", "roles", scans.Name)
 	if err := h.rideOut(func(ctx context.Context) error { return h.watchScans(ctx, false, s.Hub, s.Retention) })(ctx); ctx.Err() == nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/vulnstream/vulnstream/ops/internal/demo"
 	"github.com/vulnstream/vulnstream/stages/connector"
 	"github.com/vulnstream/vulnstream/stages/scans"
+	"github.com/vulnstream/vulnstream/stages/scans/webhook"
 )
 
 // serviceFlags are those of the long-running commands.
@@ -21,6 +22,7 @@ type serviceFlags struct {
 	WatchEvery   time.Duration `default:"5m" help:"Pause between readings of watched paths."`
 	PublishEvery time.Duration `default:"15m" help:"Least time between corpora; 0 publishes only on request."`
 	HealthListen string        `placeholder:"ADDR" help:"Serve /healthz, /readyz and /metrics here, with no token."`
+	AllowWebhook []string      `placeholder:"URL-PREFIX" help:"Let the scans role send tenants' webhooks to URLs under this one, such as https://hooks.example.com/teams or https://*.example.com. Repeatable (default: none)."`
 	API          api.Options   `embed:""`
 	app.Retention
 	trustFlags
@@ -62,6 +64,12 @@ func (f serviceFlags) serve(ctx context.Context, s *session, roles []string, fir
 	}
 	if service.Trust, err = f.keys(); err != nil {
 		return err
+	}
+	if hub.AllowWebhooks, err = webhook.ParseAllowList(f.AllowWebhook); err != nil {
+		return fmt.Errorf("--allow-webhook: %w", err)
+	}
+	if len(f.AllowWebhook) > 0 && !slices.Contains(roles, scans.Name) {
+		hub.Log.Warn("--allow-webhook counts only where the scans role runs")
 	}
 	if !hub.Config.Offline && slices.Contains(roles, connector.Name) {
 		if service.Feeds, err = hub.Feeds(hub.Config.Enabled()); err != nil {
