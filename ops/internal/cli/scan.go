@@ -19,6 +19,7 @@ type scanCommand struct {
 	Affected scanAffectedCommand `cmd:"" help:"List the images and projects that a vulnerability affects."`
 	Delete   scanDeleteCommand   `cmd:"" help:"Stop watching an image or a project, and delete its scans."`
 	Policy   scanPolicyCommand   `cmd:"" help:"Show or replace your VEX, exceptions and weights."`
+	Webhook  webhookCommand      `cmd:"" help:"Have events on findings sent to your URLs."`
 }
 
 // scans runs do with a client that has the tenant's token: of the hub that --server
