@@ -96,6 +96,10 @@ func (t Tail) run(ctx context.Context, source eventSource, log hclog.Logger, sho
 	if err != nil {
 		return err
 	}
+	return t.read(ctx, source, log, inputs, subject, show)
+}
+
+func (t Tail) read(ctx context.Context, source eventSource, log hclog.Logger, inputs []streams.Stream, subject string, show func(streams.Event) error) (err error) {
 	kept := make([]streams.Bounds, len(inputs))
 	for i, s := range inputs {
 		if kept[i], err = source.bounds(ctx, s); err != nil && (!t.Follow || !errors.Is(err, streams.ErrNoStream)) {

@@ -15,6 +15,16 @@ func TailRemote(ctx context.Context, client hubclient.Client, log hclog.Logger, 
 	return t.run(ctx, catchUp{client}, log, show)
 }
 
+// TailFeed is TailRemote on all of the feed of the client's tenant.
+func TailFeed(ctx context.Context, client hubclient.Client, log hclog.Logger, t Tail, show func(streams.Event) error) error {
+	feed, err := hubclient.Get[streams.State](ctx, client, "/scans/feed")
+	if err != nil {
+		return err
+	}
+	t.Subject = feed.Stream + ".>"
+	return t.read(ctx, catchUp{client}, log, []streams.Stream{{Name: feed.Stream}}, t.Subject, show)
+}
+
 // catchUp is an eventSource on another hub's API.
 type catchUp struct{ hubclient.Client }
 

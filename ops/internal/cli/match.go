@@ -28,8 +28,8 @@ type matchCommand struct {
 	corpusFlags
 
 	gateFlags
-	OnlyFixed      bool           `help:"Hide findings that have no fix, other than malware."`
-	Ignore         []string       `sep:"none" placeholder:"FILE" help:"A YAML or JSON list of accepted findings, each with id, until, reason and perhaps package. Repeatable."`
+	OnlyFixed bool     `help:"Hide findings that have no fix, other than malware."`
+	Ignore    []string `sep:"none" placeholder:"FILE" help:"A YAML or JSON list of accepted findings, each with id, until, reason and perhaps package. Repeatable."`
 }
 
 func (c matchCommand) Run(ctx context.Context, s *session) error {

@@ -18,6 +18,7 @@ type scanCommand struct {
 	List     scanListCommand     `cmd:"" help:"List the images and projects that are watched."`
 	Affected scanAffectedCommand `cmd:"" help:"List the images and projects that a vulnerability affects."`
 	Delete   scanDeleteCommand   `cmd:"" help:"Stop watching an image or a project, and delete its scans."`
+	Events   scanEventsCommand   `cmd:"" help:"Print your feed's events as they happen."`
 	Policy   scanPolicyCommand   `cmd:"" help:"Show or replace your VEX, exceptions and weights."`
 	Webhook  webhookCommand      `cmd:"" help:"Have events on findings sent to your URLs."`
 }

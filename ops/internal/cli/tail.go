@@ -12,15 +12,29 @@ import (
 type tailCommand struct {
 	remotely
 	Subject string `arg:"" optional:"" help:"Only this subject, such as 'vuln.facts.npm.>' (default: every public stream)."`
-	From    uint64 `placeholder:"SEQ" help:"Start at this position of each stream, not with new events."`
-	Follow  bool   `negatable:"" default:"true" help:"Wait for new events."`
-	Count   uint   `short:"n" placeholder:"N" help:"Stop after N events."`
+	tailFlags
+}
+
+// tailFlags say which of a stream's events to print.
+type tailFlags struct {
+	From   uint64 `placeholder:"SEQ" help:"Start at this position of a stream, not with new events."`
+	Follow bool   `negatable:"" default:"true" help:"Wait for new events."`
+	Count  uint   `short:"n" placeholder:"N" help:"Stop after N events."`
 }
 
 var errEnough = errors.New("enough events were printed")
 
 func (c tailCommand) Run(ctx context.Context, s *session) error {
-	tail := app.Tail{Subject: c.Subject, From: c.From, Follow: c.Follow}
+	return c.print(s, report.Event, func(t app.Tail, show func(streams.Event) error) error {
+		if t.Subject = c.Subject; s.isRemote() {
+			return app.TailRemote(ctx, s.server, s.hub.Log, t, show)
+		}
+		return s.hub.Tail(ctx, t, show)
+	})
+}
+
+func (c tailFlags) print(s *session, asText func(*report.Page, streams.Envelope), read func(app.Tail, func(streams.Event) error) error) error {
+	tail := app.Tail{From: c.From, Follow: c.Follow}
 	if !c.Follow {
 		tail.From = max(c.From, 1)
 	}
@@ -29,7 +43,7 @@ func (c tailCommand) Run(ctx context.Context, s *session) error {
 		if c.Count > 0 && printed == c.Count {
 			return errEnough
 		}
-		if err := emit(s, e.Envelope(), report.Event); err != nil {
+		if err := emit(s, e.Envelope(), asText); err != nil {
 			return err
 		}
 		if printed++; printed == c.Count {
@@ -37,12 +51,7 @@ func (c tailCommand) Run(ctx context.Context, s *session) error {
 		}
 		return nil
 	}
-	var err error
-	if s.isRemote() {
-		err = app.TailRemote(ctx, s.server, s.hub.Log, tail, show)
-	} else {
-		err = s.hub.Tail(ctx, tail, show)
-	}
+	err := read(tail, show)
 	if errors.Is(err, errEnough) {
 		return nil
 	}
