@@ -43,6 +43,8 @@ type endpoint struct {
 	Errors []int
 	// MaxBody is 2 MiB unless set.
 	MaxBody int64
+	// TakesEmpty leaves an empty body for the handler to refuse.
+	TakesEmpty bool
 	// Takes and Gives document the bodies of an operation that reads or writes raw bytes, by media type.
 	Takes, Gives map[string]*huma.MediaType
 }
@@ -134,7 +136,7 @@ func (s *Server) document(e endpoint, method, path string) {
 		delete(op.Responses, "422")
 	}
 	if e.Takes != nil {
-		op.RequestBody.Content = e.Takes
+		op.RequestBody.Content, op.RequestBody.Required = e.Takes, !e.TakesEmpty
 	}
 	if e.Gives != nil {
 		op.Responses[strconv.Itoa(op.DefaultStatus)].Content = e.Gives

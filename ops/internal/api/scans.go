@@ -117,7 +117,7 @@ func (s *Server) addTargets(folder, kind string, parse func(string) (scan.Target
 	routeHuma(s, forTenants(endpoint{
 		Route: "POST" + path, ID: "submit" + kind, Summary: "Submit an SBOM, in place of any earlier one",
 		Description: "200 answers a repeat of the current scan. 422 means that the attempt failed: it is stored, and the last good scan stays watched.",
-		Status:      http.StatusCreated, MaxBody: sbom.MaxBytes, Takes: takes, Errors: []int{http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity},
+		Status:      http.StatusCreated, MaxBody: sbom.MaxBytes, Takes: takes, TakesEmpty: true, Errors: []int{http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity},
 	}), func(ctx context.Context, in *scanInput) (*scanReceipt, error) {
 		t, err := target(in.OnTarget)
 		if err != nil {
