@@ -31,8 +31,6 @@ func useTheScansPages(t *testing.T, tab *browsertest.Tab) {
 		saved(t, "b.json", npmAdvisory("TEST-2", `"CVE-2099-0002"`, "trim", "3.0.0")),
 		saved(t, "c.json", npmAdvisory("TEST-3", `"CVE-2099-0003"`, "wrap", "3.0.0")),
 		saved(t, "d.json", npmAdvisory("TEST-4", `"CVE-2099-0004"`, "unused", "3.0.0")))
-	hub.Do("ingest", "kev", saved(t, "kev.json",
-		`{"catalogVersion":"2099.01.01","dateReleased":"2024-01-01T00:00:00Z","count":1,"vulnerabilities":[{"cveID":"CVE-2099-0002","dateAdded":"2024-01-01"}]}`))
 	api := hub.Serve("run", "api")
 	api.Token = hub.Do("token", "create", "--scope", "scan", "--tenant", "payments")
 	other := api
@@ -60,6 +58,9 @@ func useTheScansPages(t *testing.T, tab *browsertest.Tab) {
 	connect(api.Token)
 	tab.Await("main", digest, "Not evaluated yet", "Fix available ?", "Not fully checked ?")
 	neverClean("a pending image")
+	tab.Await(".figures", "the hub has not read KEV")
+	hub.Do("ingest", "kev", saved(t, "kev.json",
+		`{"catalogVersion":"2099.01.01","dateReleased":"2024-01-01T00:00:00Z","count":1,"vulnerabilities":[{"cveID":"CVE-2099-0002","dateAdded":"2024-01-01"}]}`))
 	visit("#/affected/CVE-2099-0001")
 	tab.Await("main", "Not known yet", "3 images or projects await")
 	click(`nav a[href="#/scans"]`)
@@ -94,6 +95,7 @@ func useTheScansPages(t *testing.T, tab *browsertest.Tab) {
 	// An image is clean only until a submission fails, or its findings lag.
 	visit("#/image/" + digest)
 	tab.Await("main .notice.good", "No known vulnerability")
+	tab.Await(".figures", "Exploited or malicious 0")
 	watcher.Stop()
 	api.Refuses(http.StatusUnprocessableEntity, "failed", "POST /scans/projects/uncovered", `{"bomFormat":`)
 	api.Refuses(http.StatusUnprocessableEntity, "failed", "POST /scans/projects/broken", `{"bomFormat":`)

@@ -1,10 +1,11 @@
 // The findings of one image or project. What was not evaluated, or not covered, is never shown as clean.
 
 import { get } from './api.js';
-import { h } from './dom.js';
+import { h, patch } from './dom.js';
 import { coverageName, isAttack } from './findings.js';
 import { follow, isCurrent } from './follow.js';
 import { count, moment, number } from './format.js';
+import { onPulse } from './pulse.js';
 import { address, failureOrForm, targetPath } from './tenant.js';
 import { doubt, trackedCells, trackedColumns, trackedTraits, uncheckedCount } from './tracked.js';
 import { badge, card, figure, notice, pagedTable, vulnerabilityLink, warnings } from './widgets.js';
@@ -18,7 +19,7 @@ function targetPage(root, signal, target) {
     ask: (until) => ask(targetPath(target), until),
     isSettled: (answer) => !answer.evidence || (isCurrent(answer) && !answer.pending),
     head,
-    body: (answer) => answer.evidence && body(answer),
+    body: (answer, until) => answer.evidence && body(answer, until),
     failed: failureOrForm(signal),
   });
 }
@@ -56,13 +57,13 @@ function verdict(answer) {
   return notice('good', 'No known vulnerability', 'Every component is covered, and the findings are current.');
 }
 
-function body(answer) {
+function body(answer, signal) {
   const { findings, excepted, gaps, pending, evidence } = answer;
   const { attacks = [], fixable = [], others = [] } = Object.groupBy(findings, (f) => (isAttack(f) ? 'attacks' : f.fixedVersion ? 'fixable' : 'others'));
   const size = (list) => (list.length || !pending ? number(list.length) : '?');
   return [
     h('div.figures',
-      figure('Exploited or malicious', size(attacks), 'in KEV, or malware', attacks.length ? 'bad' : 'plain'),
+      attacksFigure(attacks, size(attacks), signal),
       figure('Fix available', size(fixable), 'an upgrade removes these'),
       figure('No fix known', size(others), 'or not decided'),
       figure('Excepted', size(excepted), 'accepted for a time'),
@@ -75,6 +76,17 @@ function body(answer) {
     ])),
     section('Excepted', excepted),
   ];
+}
+
+// attacksFigure shows no 0 unless the hub is known to have read KEV.
+function attacksFigure(attacks, size, signal) {
+  const node = figure('', '', '', attacks.length ? 'bad' : 'plain');
+  onPulse(({ pulse }) => {
+    const hasKEV = pulse?.sources.some(({ source, lastCompletedAt }) => source.split(':')[0] === 'kev' && lastCompletedAt);
+    const note = hasKEV ? 'fix these first' : `the hub ${pulse ? 'has not' : 'may not have'} read KEV`;
+    patch(node, [...figure('Exploited or malicious', hasKEV || attacks.length ? size : '?', note).childNodes]);
+  }, signal);
+  return node;
 }
 
 function section(title, list) {
