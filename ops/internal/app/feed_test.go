@@ -200,6 +200,7 @@ func snapshotsConverge(t *testing.T, hub feedHub) {
 	for range 6 {
 		change()
 	}
+	m.settle()
 	for range 4 {
 		pages, c := 0, &feedCopy{}
 		stop := m.inSmallPages(func() error {
