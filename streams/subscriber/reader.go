@@ -96,11 +96,12 @@ func (r *reader) align(ctx context.Context) error {
 		}
 		r.Log.Info("the hub cannot go on from the checkpoint", "from", r.at.Position, "because", cause)
 	}
-	if r.FromHead && state.Rebuilding {
+	switch {
+	case r.FromHead && state.Rebuilding:
 		return hubclient.Problemf(http.StatusServiceUnavailable, hubclient.Rebuilding, "the hub is rebuilding")
-	} else if r.FromHead {
+	case r.FromHead:
 		return r.reset(ctx, Checkpoint{Position: streams.Position{Epoch: state.Epoch, Seq: state.Head}, Whole: true})
-	} else if r.sieve.tenant != "" {
+	case r.sieve.tenant != "":
 		return r.loadSnapshot(ctx)
 	}
 	start := Checkpoint{Position: streams.Position{Epoch: state.Epoch}}

@@ -66,11 +66,12 @@ func (s *Server) guard(c huma.Context, next func(huma.Context)) {
 		err = s.checkCapacity(ctx)
 	}
 	var queue queue = s.inHand
-	if e.Waits && e.Scope.OfTenant() {
+	switch {
+	case e.Waits && e.Scope.OfTenant():
 		queue = s.following.of(token.Tenant)
-	} else if e.Waits {
+	case e.Waits:
 		queue = s.waiting
-	} else if e.Downloads {
+	case e.Downloads:
 		queue = s.downloading
 	}
 	if err == nil {
