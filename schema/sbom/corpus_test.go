@@ -110,6 +110,21 @@ func TestCorpus(t *testing.T) {
 		answers[name] = run(t, known, match.Request{Components: d.Components}).Results
 	}
 
+	t.Run("a part has alone the answer that it had in its SBOM", func(t *testing.T) {
+		for name, d := range documents {
+			for i, part := range match.Apart(d.Components) {
+				want := answers[name][i]
+				if !want.Enclosed {
+					part.Within, part.PartlyWithin = nil, nil
+				}
+				got := run(t, known, match.Request{Components: []match.Query{part.Query}}).Results[0]
+				if got.Notes, want.Notes = nil, nil; canonical.Hash(got) != canonical.Hash(want) || len(got.Findings) > 0 && len(part.Products) == 0 {
+					t.Errorf("%s: %s is %s alone, and was %s", name, part.Purl, matchtest.Verdicts(got), matchtest.Verdicts(want))
+				}
+			}
+		}
+	})
+
 	t.Run("samples", func(t *testing.T) {
 		unsampled := maps.Clone(documents)
 		for line := range strings.Lines(contents(t, "testdata/samples.tsv")) {
