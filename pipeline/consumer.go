@@ -38,10 +38,6 @@ func (c *consumer) run(ctx context.Context) error {
 
 	deliveries, batches := make(chan delivery, 32), make(chan batch)
 	c.cursors = map[string]*cursor{}
-	follow := c.Bus.Follow
-	if c.stage.HeadsOnly {
-		follow = c.followHead
-	}
 	for _, input := range c.stage.Inputs {
 		cursor, err := c.open(ctx, input)
 		if err != nil {
@@ -50,7 +46,7 @@ func (c *consumer) run(ctx context.Context) error {
 		c.cursors[input.Name] = cursor
 		from, applied := cursor.oldest(), maps.Clone(cursor.seqs)
 		feeders.Go(func() {
-			fail(follow(ctx, input, from, func(e streams.Event, more bool) error {
+			fail(c.follow(ctx, input, from, func(e streams.Event, more bool) error {
 				seq, held := applied[e.Partition%c.stage.Partitions]
 				select {
 				case deliveries <- delivery{event: e, wanted: held && e.Position.Seq > seq, more: more}:
@@ -78,34 +74,6 @@ func (c *consumer) run(ctx context.Context) error {
 		}
 		if err := cmp.Or(context.Cause(ctx), err); err != nil {
 			return err
-		}
-	}
-}
-
-// followHead is Bus.Follow for a stage that needs only to know where its input ends.
-func (c *consumer) followHead(ctx context.Context, s streams.Stream, after streams.Position, deliver func(streams.Event, bool) error) error {
-	wakes, unsubscribe, err := c.Bus.Wakes(s.Name)
-	if err != nil {
-		return err
-	}
-	defer unsubscribe()
-	for {
-		switch last, err := outbox.Last(ctx, c.Pool, s.Name); {
-		case err != nil:
-			return err
-		case last.Position.Epoch != after.Epoch:
-			return fmt.Errorf("read %s after %s: %w", s.Name, after, streams.ErrEpochChanged)
-		case last.Position.Seq > after.Seq:
-			if err := deliver(last, false); err != nil {
-				return err
-			}
-			after = last.Position
-		}
-		select {
-		case <-wakes:
-		case <-time.After(c.Patrol()):
-		case <-ctx.Done():
-			return context.Cause(ctx)
 		}
 	}
 }

@@ -16,6 +16,12 @@ func Declare(ctx context.Context, db postgres.DB, all ...streams.Stream) error {
 	return err
 }
 
+// Declared reports whether this database is the origin of a stream.
+func Declared(ctx context.Context, db postgres.DB, stream string) (own bool, err error) {
+	err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM streams WHERE name = $1)`, stream).Scan(&own)
+	return own, err
+}
+
 // NewEpoch keeps a stream's events and gives them a new, random epoch, so that
 // every consumer starts again from the first that is kept.
 func NewEpoch(ctx context.Context, tx pgx.Tx, stream string) error {
