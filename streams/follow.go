@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// quiet is how long a read may be empty before the stream itself is checked.
+	// quiet is how long a read may be empty before the stream itself is checked. It grows to idle while nothing comes.
+	idle  = 3 * time.Second
 	quiet = time.Second
 	// With a limit of bytes alone the client makes room for a million messages, which every collection scans.
 	prefetchEvents, prefetchBytes = 4096, 2 << 20
@@ -82,8 +83,8 @@ func (f *follower) consume(ctx context.Context, opened Extent) error {
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 
-	for delivered := uint64(1); ; {
-		msg, err := messages.Next(jetstream.NextMaxWait(quiet))
+	for delivered, wait := uint64(1), quiet; ; {
+		msg, err := messages.Next(jetstream.NextMaxWait(wait))
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -92,6 +93,7 @@ func (f *follower) consume(ctx context.Context, opened Extent) error {
 			if err != nil || extent.Head.Seq > f.at.Seq || !extent.created.Equal(opened.created) {
 				return err
 			}
+			wait = min(wait+quiet/4, idle)
 			continue
 		case err != nil:
 			return nil // the check before the next consumer names any lasting cause
@@ -103,7 +105,7 @@ func (f *follower) consume(ctx context.Context, opened Extent) error {
 		if meta.Sequence.Consumer != delivered {
 			return nil // a delivery was lost in transit
 		}
-		delivered++
+		delivered, wait = delivered+1, quiet
 		if err := f.accept(msg, meta.NumPending > 0); err != nil {
 			return err
 		}
