@@ -108,7 +108,7 @@ func TestVerifyFindsDriftWithoutWritingAndRebuildMendsIt(t *testing.T) {
 		`DELETE FROM facts WHERE id = (SELECT id FROM facts LIMIT 1)`:                                           "is missing",
 		`INSERT INTO facts SELECT * FROM facts LIMIT 1`:                                                         "are stored",
 		`DELETE FROM linksets WHERE issue = (SELECT issue FROM linksets LIMIT 1)`:                               "is not the summary of its facts",
-		`UPDATE linksets SET summary = set_byte(summary, 0, 9) WHERE issue = (SELECT min(issue) FROM linksets)`: "is not the summary of its facts",
+		`UPDATE linksets SET summary = set_byte(summary, 1, 9) WHERE issue = (SELECT min(issue) FROM linksets)`: "is not the summary of its facts",
 		`UPDATE advisories SET metadata = (SELECT metadata FROM advisories LIMIT 1)`:                            "stored advisory",
 		`UPDATE advisories SET names = names[2:]`:                                                               "does not lead to its record",
 		`UPDATE tallies SET amount = amount + 1`:                                                                "the tally",

@@ -16,6 +16,9 @@ func (w Writer) Uint(n uint64) Writer { return binary.AppendUvarint(w, n) }
 // Int adds a number that may be negative.
 func (w Writer) Int(n int64) Writer { return binary.AppendVarint(w, n) }
 
+// Hash adds a number whose bits are all as likely to be set.
+func (w Writer) Hash(n uint64) Writer { return binary.BigEndian.AppendUint64(w, n) }
+
 // Flag adds 1 or 0.
 func (w Writer) Flag(set bool) Writer {
 	if set {
@@ -84,6 +87,13 @@ func (r *Reader) Uint() (n uint64) {
 func (r *Reader) Int() int64 {
 	n := r.Uint()
 	return int64(n>>1) ^ -int64(n&1)
+}
+
+// Hash reads what Writer.Hash added.
+func (r *Reader) Hash() uint64 {
+	var bytes [8]byte
+	copy(bytes[:], r.take(8))
+	return binary.BigEndian.Uint64(bytes[:])
 }
 
 // Count reads the length of a list, which is never more than the bytes that are left.

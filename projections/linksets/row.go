@@ -44,7 +44,13 @@ func (r *Row) appendTo(rows *postgres.Rows, key canonical.Digest, w column.Write
 }
 
 func (r *Row) appendSummary(w column.Writer) column.Writer {
-	for _, n := range counters(&r.Statuses) {
+	counts := counters(&r.Statuses)
+	given := len(counts)
+	for given > 0 && *counts[given-1] == 0 { // most linksets have only the first
+		given--
+	}
+	w = w.Count(given)
+	for _, n := range counts[:given] {
 		w = w.Count(*n)
 	}
 	w = w.Count(len(r.Issuers)).Word(r.Issuers...).Severity(r.Severity).Count(len(r.Fixes))
@@ -58,7 +64,7 @@ func (r *Row) appendSummary(w column.Writer) column.Writer {
 	}
 	w = w.Count(len(r.Contributions))
 	for _, c := range r.Contributions {
-		w = w.Uint(uint64(c.Record)).Uint(c.Hash)
+		w = w.Uint(uint64(c.Record)).Hash(c.Hash)
 	}
 	return w
 }
@@ -66,7 +72,8 @@ func (r *Row) appendSummary(w column.Writer) column.Writer {
 func (r *Row) readSummary(data []byte) error {
 	in := column.NewReader(data)
 	platform := func() fact.Platform { return fact.Platform{Release: in.Word(), Stream: in.Word()} }
-	for _, n := range counters(&r.Statuses) {
+	counts := counters(&r.Statuses)
+	for _, n := range counts[:min(in.Count(), len(counts))] {
 		*n = int(in.Uint())
 		r.Facts += *n
 	}
@@ -79,7 +86,7 @@ func (r *Row) readSummary(data []byte) error {
 	r.Conflicts = column.ReadList(&in, func() linkset.Conflict {
 		return linkset.Conflict{Kind: linkset.ConflictKind(in.Text()), Platform: platform(), Issuers: in.Texts()}
 	})
-	r.Contributions = column.ReadList(&in, func() Contribution { return Contribution{Record: int64(in.Uint()), Hash: in.Uint()} })
+	r.Contributions = column.ReadList(&in, func() Contribution { return Contribution{Record: int64(in.Uint()), Hash: in.Hash()} })
 	return in.Close()
 }
 
