@@ -157,7 +157,7 @@ func (u *urgentFeed) stored() map[string]time.Time {
 			observations, err := canonical.Decode[event.Observations](e.Data)
 			Must(u.b, err)
 			for _, o := range observations.Records {
-				if _, revised := u.written[o.Record.ID]; revised && o.Record.Source == urgentSource {
+				if _, revised := u.written[o.Record.ID]; revised && o.Record.Source == urgentSource && times[o.Record.ID].IsZero() {
 					times[o.Record.ID] = e.Time
 				}
 			}

@@ -1,8 +1,10 @@
 package bench_test
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"os/exec"
 	"slices"
 	"testing"
@@ -21,38 +23,41 @@ import (
 // largeFacts is the size above which a load prunes as it goes, and so leaves no events to make a floor of.
 const largeFacts = 3_000_000
 
-// firstLoad is what a load cost.
-type firstLoad struct {
+// cost is what a load, or another command, took.
+type cost struct {
 	took    time.Duration
 	peakMiB int
+	printed []byte
 }
 
 // load takes the files to lag 0, from an empty folder.
-func (l loaded) load(b *testing.B) firstLoad {
+func (l loaded) load(b *testing.B) cost {
 	if l.Facts > largeFacts {
 		return l.loadPruning(b)
 	}
 	return untilSummary(b, l.hub(b).Command("ingest", "osv", l.feed))
 }
 
-// untilSummary times an ingest until it prints its summary, which it does at lag 0. It then only stops its servers.
-func untilSummary(b *testing.B, cmd *exec.Cmd) firstLoad {
+// untilSummary times a command until it prints its result, as ingest does at lag 0. It then only stops its servers.
+func untilSummary(b *testing.B, cmd *exec.Cmd) cost {
 	var log bytes.Buffer
 	cmd.Stderr = &log
 	summary, err := cmd.StdoutPipe()
 	Must(b, err)
 	start := time.Now()
 	Must(b, cmd.Start())
-	_, err = summary.Read(make([]byte, 1))
+	printed := bufio.NewReader(summary)
+	_, err = printed.Peek(1)
 	took := time.Since(start)
-	if err := errors.Join(err, cmd.Wait()); err != nil {
+	result, unread := io.ReadAll(printed)
+	if err := errors.Join(err, unread, cmd.Wait()); err != nil {
 		b.Fatalf("%v: %s", err, &log)
 	}
-	return firstLoad{took: took, peakMiB: hubtest.PeakMiB(cmd)}
+	return cost{took: took, peakMiB: hubtest.PeakMiB(cmd), printed: result}
 }
 
 // loadPruning has a running hub read the files, since only that prunes.
-func (l loaded) loadPruning(b *testing.B) firstLoad {
+func (l loaded) loadPruning(b *testing.B) cost {
 	start := time.Now()
 	up := l.hub(b).Serve("up", "--nats-listen=127.0.0.1:0", "--publish-every=0", "--keep-events=0", "--watch=osv="+l.feed, "--watch-every=24h").Process
 	db, release := openPrivate(b, l.data)
@@ -71,7 +76,7 @@ func (l loaded) loadPruning(b *testing.B) firstLoad {
 	l.awaitRelays(b, db)
 	took := time.Since(start)
 	up.Stop()
-	return firstLoad{took: took, peakMiB: up.PeakMiB()}
+	return cost{took: took, peakMiB: up.PeakMiB()}
 }
 
 // awaitRelays returns once JetStream holds every event. No stage's lag shows that of the last streams.
@@ -84,7 +89,7 @@ func (l loaded) awaitRelays(b *testing.B, db *pgxpool.Pool) {
 }
 
 // report checks that the hub holds the workload, and says what that took.
-func (l loaded) report(b *testing.B, first firstLoad) {
+func (l loaded) report(b *testing.B, first cost) {
 	db := privateDatabase(b, l.data)
 	if facts := Value[int](b, db, `SELECT count(*) FROM facts`); facts != l.Facts {
 		b.Fatalf("the hub has %d facts, and the workload %d", facts, l.Facts)

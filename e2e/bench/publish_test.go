@@ -11,19 +11,15 @@ import (
 	"github.com/vulnstream/vulnstream/schema/event"
 )
 
-// timed runs a whole command, servers' start and stop included, and reports its time and memory.
+// timed runs a command as the load is run, and reports its time and memory.
 func timed[T any](b *testing.B, l loaded, command string) (result T, took time.Duration) {
-	hub, start := l.hub(b), time.Now()
-	out := hub.Try("", command, "--json")
-	if took = time.Since(start); out.Code != 0 {
-		b.Fatalf("%s: %+v", command, out)
-	}
-	result, err := canonical.Decode[T]([]byte(out.Stdout))
+	out := untilSummary(b, l.hub(b).Command(command, "--json"))
+	result, err := canonical.Decode[T](out.printed)
 	Must(b, err)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(took.Seconds(), "s")
-	b.ReportMetric(float64(out.PeakMiB), "peak-MiB")
-	return result, took
+	b.ReportMetric(out.took.Seconds(), "s")
+	b.ReportMetric(float64(out.peakMiB), "peak-MiB")
+	return result, out.took
 }
 
 // publish writes every section.

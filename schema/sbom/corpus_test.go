@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vulnstream/vulnstream/schema/canonical"
 	"github.com/vulnstream/vulnstream/schema/corpustest"
 	"github.com/vulnstream/vulnstream/schema/formats"
 	"github.com/vulnstream/vulnstream/schema/formats/alpine"

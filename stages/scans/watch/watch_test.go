@@ -15,6 +15,7 @@ import (
 	"github.com/vulnstream/vulnstream/pipeline"
 	"github.com/vulnstream/vulnstream/pipeline/outbox"
 	. "github.com/vulnstream/vulnstream/pipeline/pipelinetest"
+	"github.com/vulnstream/vulnstream/pipeline/postgres"
 	"github.com/vulnstream/vulnstream/projections/tenants"
 	"github.com/vulnstream/vulnstream/projections/tenants/migrations"
 	"github.com/vulnstream/vulnstream/projections/watched"
