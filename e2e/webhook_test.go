@@ -41,7 +41,7 @@ print(verify(sys.argv[1], dict(zip(["webhook-id", "webhook-timestamp", "webhook-
 	return string(verdict) == "True\n"
 }
 
-func TestAWebhookIsAllowedSignedAndOutlastsAKill(t *testing.T) {
+func TestAWebhookIsAllowedSignedAndOutlastsAKillAndARestore(t *testing.T) {
 	t.Parallel()
 	requests := make(chan webhookRequest)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -115,7 +115,17 @@ func TestAWebhookIsAllowedSignedAndOutlastsAKill(t *testing.T) {
 	if list := hub.Do(command("list", "--server", api.URL)...); !strings.Contains(list, "retrying") || !strings.Contains(list, "it answered 418") {
 		t.Errorf("the list is:\n%s", list)
 	}
-	retry.answer <- http.StatusOK
+	api.Process.Stop()
+	backup := filepath.Join(t.TempDir(), "hub.backup")
+	hub.Do("backup", backup)
+	hub.Do("restore", backup, "--replace")
+	api = hub.Serve(up...)
+	api.Token = token
+	restored := next(scan.TypeFindingResolved)
+	if restored.header.Get("webhook-id") != retry.header.Get("webhook-id") {
+		t.Errorf("after the restore %v became %v", retry.header, restored.header)
+	}
+	restored.answer <- http.StatusOK
 	hub.Do(command("resume", added.ID, "--server", api.URL)...)
 	hub.Do(command("delete", added.ID, "--server", api.URL)...)
 	api.Refuses(http.StatusNotFound, "no webhook", "POST /scans/webhooks/"+added.ID+"/resume", "")
@@ -124,9 +134,9 @@ func TestAWebhookIsAllowedSignedAndOutlastsAKill(t *testing.T) {
 		if _, err := exec.LookPath("python3"); err != nil {
 			t.Skip("python3 is not installed")
 		}
-		forged := retry
+		forged := restored
 		forged.body = first.body
-		if !retry.verifiedByTheRecipe(t, added.Secret) || forged.verifiedByTheRecipe(t, added.Secret) {
+		if !restored.verifiedByTheRecipe(t, added.Secret) || forged.verifiedByTheRecipe(t, added.Secret) {
 			t.Error("it does not tell a request from a forgery")
 		}
 	})
