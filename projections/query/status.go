@@ -36,8 +36,8 @@ type Status struct {
 	Capacity  capacity.State     `json:"capacity"`
 	Corpus    catalogue.Entry    `json:"corpus,omitzero"`
 	// ReadStatus leaves these two out, since they are of the tenants' database.
-	Findings *watched.Status `json:"findings,omitzero" doc:"Absent unless there is a tenant."`
-	FindingsUnknown bool `json:"findingsUnknown,omitzero" doc:"The tenants' database could not be read."`
+	Findings        *watched.Status `json:"findings,omitzero" doc:"Absent unless there is a tenant."`
+	FindingsUnknown bool            `json:"findingsUnknown,omitzero" doc:"The tenants' database could not be read."`
 }
 
 // StageStatus is a stage's lag on one input.

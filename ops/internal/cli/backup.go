@@ -65,7 +65,7 @@ func (c backupCommand) Run(ctx context.Context, s *session) error {
 
 type restoreCommand struct {
 	backupFile
-	Replace bool `help:"Restore over a hub that is not empty. All that it has observed since the backup is lost, and so is all that tenants have submitted since."`
+	Replace      bool `help:"Restore over a hub that is not empty. All that it has observed since the backup is lost, and so is all that tenants have submitted since."`
 	WithoutScans bool `help:"Restore only the hub's database, and leave the tenants' as it is."`
 }
 

@@ -33,7 +33,7 @@ type Process struct {
 	// Pool and Bus are nil for a scans role that knows the hub only through Hub.
 	Pool *pgxpool.Pool
 	Bus  *streams.Bus
-	Hub hubclient.Client
+	Hub  hubclient.Client
 	// Scans is the tenants' database, if it has opened that.
 	Scans *pgxpool.Pool
 	// Unrelayed fills in what NATS knows of the streams, as far as it can be reached.
@@ -63,8 +63,8 @@ type started struct {
 	running                  context.Context
 	state                    *recent[state]
 	postgres, nats, answerer *recent[condition]
-	heads *recent[[]streams.State]
-	findings *recent[findingsState]
+	heads                    *recent[[]streams.State]
+	findings                 *recent[findingsState]
 	// filled is remembered, since finding it out reads a whole generation.
 	filled atomic.Bool
 }

@@ -39,7 +39,7 @@ type readiness struct {
 	Postgres condition `json:"postgres,omitempty"`
 	NATS     condition `json:"nats,omitempty"`
 	API      condition `json:"api,omitempty"`
-	Hub condition `json:"hub,omitempty"`
+	Hub      condition `json:"hub,omitempty"`
 }
 
 // AddProbes adds /healthz and /readyz.

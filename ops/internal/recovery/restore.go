@@ -20,8 +20,8 @@ type Restored struct {
 	// Rebuilt has the backup's digest as Before, if the two can be compared.
 	Rebuilt Rebuilt `json:"rebuilt"`
 	// Upgraded lists the kinds of source whose normalizer is newer than the backup's.
-	Upgraded []string `json:"upgraded,omitempty"`
-	Scans ScansOutcome `json:"scans,omitempty"`
+	Upgraded []string     `json:"upgraded,omitempty"`
+	Scans    ScansOutcome `json:"scans,omitempty"`
 }
 
 // RestoreOptions say what a restore may give up.
