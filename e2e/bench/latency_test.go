@@ -127,10 +127,12 @@ func (u *urgentFeed) note(msg *nats.Msg) {
 }
 
 // revise adds the second revision of a record to the file.
-func (u *urgentFeed) revise(n int) {
-	u.revised = append(append(u.revised, urgentRecord(n, "2.0.0")...), '\n')
+func (u *urgentFeed) revise(n int) { u.add(urgentID(n), urgentRecord(n, "2.0.0")) }
+
+func (u *urgentFeed) add(id string, record []byte) {
+	u.revised = append(append(u.revised, record...), '\n')
 	Must(u.b, os.WriteFile(u.file+".next", u.revised, 0o644))
-	u.written[urgentID(n)] = time.Now()
+	u.written[id] = time.Now()
 	Must(u.b, os.Rename(u.file+".next", u.file))
 }
 
