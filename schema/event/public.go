@@ -71,7 +71,7 @@ type Advisory struct {
 	// Removed is set if no origin holds the record any more. The rest is then
 	// its last revision.
 	Removed bool `json:"removed,omitzero"`
-	// Products are those of its facts, if this revises a record. Their verdicts may change though no fact does.
+	// Products are those of its facts, if this revises a record or brings one back. Their verdicts may change though no fact does.
 	Products []product.Key `json:"products,omitempty"`
 	// Truncated is set if lists were cut short to fit the event.
 	Truncated bool `json:"truncated,omitzero"`

@@ -118,7 +118,7 @@ func (l *ledger) apply(n event.Normalized, w *writes) {
 		change := event.Advisory{Record: n.Record, Document: document, Advisory: after.row.Advisory}
 		if after.row.Document.IsZero() {
 			change.Advisory, change.Removed = before.row.Advisory, true
-		} else if !before.row.Document.IsZero() {
+		} else if before.row.Step != (event.Step{}) { // consensus may never see that it was gone
 			change.Products = after.facts.products()
 		}
 		w.events.Append(topology.Advisories, w.partitions.Advisory(change))
