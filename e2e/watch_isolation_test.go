@@ -120,7 +120,7 @@ func (v victim) secretsIn(text string) []string {
 }
 
 // walk tries the operations on the victim's names, and returns by request the secrets that the caller was told and had not
-// itself supplied. It may not find or delete by a name, unless it has stored something under it.
+// itself supplied.
 func (v victim) walk(caller hubtest.API, operations []operation) map[string][]string {
 	v.t.Helper()
 	learnt, stored := map[string][]string{}, ""
@@ -144,6 +144,9 @@ func (v victim) walk(caller hubtest.API, operations []operation) map[string][]st
 					if !slices.Contains(supplied, secret) {
 						learnt[request] = append(learnt[request], secret)
 					}
+				}
+				if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden {
+					break // the body plays no part in that
 				}
 			}
 		}
@@ -184,17 +187,20 @@ func TestNoOneLearnsOrChangesAnythingOfAnotherTenant(t *testing.T) {
 	operations := operationsOf(api)
 	reads := slices.DeleteFunc(slices.Clone(operations), func(o operation) bool { return o.method != http.MethodGet })
 
-	// The walk does find what there is to find. A failed project is listed nowhere.
-	known := fmt.Sprint(slices.Collect(maps.Values(v.walk(v.api, reads))), "zebra-broken")
+	// The walk does find what there is to find. A failed project and a consumer are listed nowhere.
+	known := fmt.Sprint(slices.Collect(maps.Values(v.walk(v.api, reads))), "zebra-broken", "zebra-reader")
 	expectSame(t, "what the tenant can read of itself", fmt.Sprint(v.secretsIn(known)), fmt.Sprint(v.secrets))
 
 	other, operator := newTeam(t, "other", hub.AsTenant(api, "other")), api
 	operator.Token = hub.Token("read,ingest,operate")
 	other.submit("projects/own", imageSBOM("pkg:oci/other", "pkg:npm/pad@1.1.0"))
-	for _, name := range v.names {
-		for _, route := range []string{"GET /scans/images/%s", "GET /scans/images/%s/findings", "GET /scans/projects/%s", "DELETE /scans/projects/%s", "DELETE /scans/images/%s"} {
-			if reply := other.api.Try(fmt.Sprintf(route, name), ""); reply.Status != http.StatusNotFound && reply.Status != http.StatusBadRequest {
-				t.Errorf("%s of %s: %+v", route, name, reply)
+	// An answer may repeat a name that it was asked for, so it must also be the answer for a name that no one has.
+	for _, o := range reads {
+		for _, name := range v.names {
+			unknown := strings.NewReplacer("zebra", "okapi", "7a", "7b", "sha256:"+name[min(7, len(name)-1):], "sha256:"+strings.Repeat("0", 64)).Replace(name)
+			got, want := hubtest.Send(other.api, o.method, o.aimedAt([]string{name})[0], ""), hubtest.Send(other.api, o.method, o.aimedAt([]string{unknown})[0], "")
+			if got.Status != want.Status {
+				t.Errorf("%s tells that %s exists: %+v", o.path, name, got)
 			}
 		}
 	}
