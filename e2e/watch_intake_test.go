@@ -43,7 +43,9 @@ func TestAttemptsAndEvidence(t *testing.T) {
 	var retries conc.WaitGroup
 	receipts := make([]scan.Receipt, 6)
 	for i := range receipts {
-		retries.Go(func() { receipts[i] = hubtest.Call[scan.Receipt](red.api, "POST /scans/"+[]string{image, shouted}[i%2], document) })
+		retries.Go(func() {
+			receipts[i] = hubtest.Call[scan.Receipt](red.api, "POST /scans/"+[]string{image, shouted}[i%2], document)
+		})
 	}
 	retries.Wait()
 	first := slices.DeleteFunc(receipts, func(r scan.Receipt) bool { return r.Unchanged })

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"slices"
@@ -85,12 +86,13 @@ type victim struct {
 	// names are what others try in their requests, and secrets all that they must not be told.
 	names, secrets []string
 	position       streams.Position
+	hookSecret     string
 }
 
 const victimsCVE = "CVE-2099-0001"
 
 // newVictim gives a tenant one of all that a tenant can have.
-func newVictim(t *testing.T, hub *hubtest.Hub, scans *pgxpool.Pool, api hubtest.API) victim {
+func newVictim(t *testing.T, hub *hubtest.Hub, scans *pgxpool.Pool, api hubtest.API, receiver string) victim {
 	t.Helper()
 	const id, project, failed, consumer, private = "zebra-corp", "zebra-checkout", "zebra-broken", "zebra-reader", "zebra-private"
 	digest := strings.Repeat("5eb7a", 12) + "5eb7"
@@ -103,11 +105,13 @@ func newVictim(t *testing.T, hub *hubtest.Hub, scans *pgxpool.Pool, api hubtest.
 	v.readFeed()
 	v.position = streams.Position{Epoch: hubtest.Call[streams.State](v.api, "GET /scans/feed", "").Epoch, Seq: 1}
 	hubtest.Call[streams.Consumer](v.api, "PUT /scans/feed/consumers/"+consumer, string(canonical.Encode(v.position)))
+	hook := hubtest.Call[scan.NewWebhook](v.api, "POST /scans/webhooks", fmt.Sprintf(`{"url":"%s/zebra-hook"}`, receiver))
 
-	v.names = []string{id, v.id.Stream(), "sha256:" + digest, ofProject.Image, project, failed, consumer, v.position.Epoch, victimsCVE}
+	v.hookSecret = hook.Secret
+	v.names = []string{id, hook.ID, v.id.Stream(), "sha256:" + digest, ofProject.Image, project, failed, consumer, v.position.Epoch, victimsCVE}
 	v.secrets = slices.AppendSeq([]string{
 		id, hex.EncodeToString([]byte(id)), digest, ofProject.Image, project, failed, consumer, v.position.Epoch,
-		private, "zebra.version", "zebra-reason", ofImage.ScanID, ofProject.ScanID,
+		private, "zebra.version", "zebra-reason", ofImage.ScanID, ofProject.ScanID, hook.ID, "zebra-hook", hook.Secret,
 	}, maps.Keys(v.open))
 	return v
 }
@@ -129,6 +133,7 @@ func (v victim) walk(caller hubtest.API, operations []operation) map[string][]st
 		if o.method != http.MethodGet && o.method != http.MethodDelete {
 			bodies = []string{"{}", imageSBOM("pkg:oci/other", "pkg:npm/pad@1.1.0"), string(canonical.Encode(v.position)), `{"epoch":"","seq":0}`}
 		}
+	paths:
 		for _, path := range o.aimedAt(v.names) {
 			for _, body := range bodies {
 				reply := hubtest.Send(caller, o.method, path, body, "X-Tenant-Id", string(v.id))
@@ -145,8 +150,8 @@ func (v victim) walk(caller hubtest.API, operations []operation) map[string][]st
 						learnt[request] = append(learnt[request], secret)
 					}
 				}
-				if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden {
-					break // the body plays no part in that
+				if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden && strings.Contains(reply.Body, " scope") {
+					break paths // neither name nor body plays a part in that
 				}
 			}
 		}
@@ -176,9 +181,11 @@ func TestNoOneLearnsOrChangesAnythingOfAnotherTenant(t *testing.T) {
 	})
 	Must(t, err)
 	Must(t, bus.Flush())
-	api := hub.Serve("up", "--health-listen=127.0.0.1:0")
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(receiver.Close)
+	api := hub.Serve("up", "--health-listen=127.0.0.1:0", "--allow-webhook", receiver.URL)
 	hub.Ingest(saved(t, "pad.json", npmAdvisory("TEST-1", `"`+victimsCVE+`"`, "pad", "2.0.0")+npmAdvisory("TEST-2", `"CVE-2099-0002"`, "pad", "2.0.0")))
-	v := newVictim(t, hub, scans, api)
+	v := newVictim(t, hub, scans, api, receiver.URL)
 	rowsOfVictim := func() string {
 		return rowsAsText(t, scans, `r->>'tenant' = $1 OR r->>'id' = $1 OR r->>'stream' = $2 OR r->>'name' = $2 AND r ? 'head'
 			OR r->>'watched' IN (SELECT id::text FROM watched WHERE tenant = $1)`, string(v.id), v.id.Stream())
@@ -187,8 +194,8 @@ func TestNoOneLearnsOrChangesAnythingOfAnotherTenant(t *testing.T) {
 	operations := operationsOf(api)
 	reads := slices.DeleteFunc(slices.Clone(operations), func(o operation) bool { return o.method != http.MethodGet })
 
-	// The walk does find what there is to find. A failed project and a consumer are listed nowhere.
-	known := fmt.Sprint(slices.Collect(maps.Values(v.walk(v.api, reads))), "zebra-broken", "zebra-reader")
+	// The walk does find what there is to find. A failed project, a consumer and a webhook's secret are listed nowhere.
+	known := fmt.Sprint(slices.Collect(maps.Values(v.walk(v.api, reads))), "zebra-broken", "zebra-reader", v.hookSecret)
 	expectSame(t, "what the tenant can read of itself", fmt.Sprint(v.secretsIn(known)), fmt.Sprint(v.secrets))
 
 	other, operator := newTeam(t, "other", hub.AsTenant(api, "other")), api
@@ -206,7 +213,10 @@ func TestNoOneLearnsOrChangesAnythingOfAnotherTenant(t *testing.T) {
 	}
 	// The other tenant comes last, since it then has things of its own under the same names.
 	for i, caller := range []hubtest.API{api, operator, other.api} {
-		for request, secrets := range v.walk(caller, slices.Concat(operations, reads)) {
+		if caller.Token == other.api.Token {
+			operations = append(operations, reads...)
+		}
+		for request, secrets := range v.walk(caller, operations) {
 			t.Errorf("%s learns %q from %s", []string{"anyone", "the operator", "another tenant"}[i], secrets, request)
 		}
 	}

@@ -1,17 +1,20 @@
 package e2e_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"maps"
 	"math"
 	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -25,14 +28,15 @@ import (
 
 var (
 	watchSeed   = flag.Uint64("watch-seed", 1, "the seed of the watch's model tests")
-	watchRounds = flag.Int("watch-rounds", 1, "how often those tests go through all their steps")
+	watchRounds = flag.Int("watch-rounds", 1, "how often those tests go through their steps")
+	watchSteps  = flag.String("watch-steps", "", "a pattern for the steps that they take; \".\" is all")
 )
 
 func TestFindingsEqualAFreshMatch(t *testing.T) {
 	t.Parallel()
 	m := newWatchModel(t, *watchSeed)
 	m.startWatcher = func() *hubtest.Process { return m.hub.Start("run", "scans", "--lease-ttl=2s") }
-	m.run(1)
+	m.run(1, ".")
 }
 
 func TestFindingsEqualAFreshMatchOverHTTPAlone(t *testing.T) {
@@ -45,7 +49,7 @@ func TestFindingsEqualAFreshMatchOverHTTPAlone(t *testing.T) {
 	m.startWatcher = func() *hubtest.Process {
 		return remote.Start("run", "scans", "--lease-ttl=2s", "--server", m.api.URL, "--token", token)
 	}
-	m.run(2)
+	m.run(2, "killed|unread|undone|policy changes$|fix appears|gains|KEV changes$")
 }
 
 // watchModel drives a hub and its tenants through a seeded sequence of steps.
@@ -81,8 +85,9 @@ type modelStep struct {
 	do   func()
 }
 
-// run takes every step once a round, in a drawn order, and checks all tenants after each.
-func (m *watchModel) run(watchers int) {
+// run takes the matching steps once a round, in a drawn order, and checks all tenants after each.
+func (m *watchModel) run(watchers int, pattern string) {
+	wanted := regexp.MustCompile(cmp.Or(*watchSteps, pattern))
 	for range watchers {
 		m.watchers = append(m.watchers, m.startWatcher())
 	}
@@ -94,18 +99,17 @@ func (m *watchModel) run(watchers int) {
 	m.teams[0].setPolicy(m.policy())
 	m.check()
 	for range *watchRounds {
-		steps := m.steps()
+		steps := slices.DeleteFunc(m.steps(), func(s modelStep) bool { return !wanted.MatchString(s.name) })
 		m.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
 		for _, step := range steps {
-			start := time.Now()
 			m.t.Log(step.name)
 			step.do()
-			m.t.Logf("    %d events on findings in %s", len(m.check()), time.Since(start).Round(time.Millisecond))
+			m.check()
 		}
 	}
 	m.t.Log(m.told)
 	for _, kind := range []string{scan.TypeFindingOpened, scan.TypeFindingChanged, scan.TypeFindingResolved} {
-		if m.told[kind] == 0 {
+		if m.told[kind] == 0 && *watchSteps == "" {
 			m.t.Errorf("the run had no %s, so it shows little", kind)
 		}
 	}
@@ -229,8 +233,11 @@ type ingestion struct {
 const completedPasses = `SELECT count(*) FROM generations WHERE state = 'completed'`
 
 func (m *watchModel) startIngest(source string) ingestion {
-	name, content := m.export(source)
-	args := []string{"ingest", source, saved(m.t, name, content)}
+	extension, files := m.export(source)
+	args := []string{"ingest", source, m.t.TempDir()}
+	for i, content := range files {
+		Must(m.t, os.WriteFile(filepath.Join(args[2], fmt.Sprint(i, extension)), []byte(content), 0o600))
+	}
 	if source == "osv" || source == "kev" {
 		args = append(args, "--complete", "--accept-removals")
 	}

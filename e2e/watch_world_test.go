@@ -108,38 +108,37 @@ func (r worldRecord) document() string {
 		r.id, withdrawn, links, canonical.Encode(r.cves), r.severity, r.ecosystem, r.name, kind, events)
 }
 
-// export returns all that a source now holds, with the name of its file.
-func (w *world) export(source string) (name, content string) {
+// export returns all that a source now holds, as files of one extension.
+func (w *world) export(source string) (extension string, files []string) {
 	w.edition++
-	var lines []string
 	switch source {
 	case "osv":
 		// These keep each ecosystem covered, and make every export news to the findings stage.
 		for i, ecosystem := range []string{npmEcosystem, debEcosystem, rpmEcosystem} {
-			lines = append(lines, worldRecord{id: fmt.Sprint("TEST-", i), ecosystem: ecosystem, name: "unused", introduced: "0", fixed: fmt.Sprint(w.edition, ".0.0"), severity: "LOW"}.document())
+			files = append(files, worldRecord{id: fmt.Sprint("TEST-", i), ecosystem: ecosystem, name: "unused", introduced: "0", fixed: fmt.Sprint(w.edition, ".0.0"), severity: "LOW"}.document())
 		}
 		for _, r := range w.records {
 			if !r.removed {
-				lines = append(lines, r.document())
+				files = append(files, r.document())
 			}
 		}
 	case "kev":
-		lines = []string{kevCatalog(append(slices.Sorted(maps.Keys(w.kev)), "CVE-2099-9999")...)}
+		files = []string{kevCatalog(append(slices.Sorted(maps.Keys(w.kev)), "CVE-2099-9999")...)}
 	case "epss":
 		day := epssDay(w.day().Format(time.DateOnly), "CVE-2099-9999", "0.2")
 		for _, id := range slices.Sorted(maps.Keys(w.scores)) {
 			day += id + "," + w.scores[id] + ",0.5\n"
 		}
-		return "scores.csv", day
+		return ".csv", []string{day}
 	case "cve":
 		for _, id := range worldCVEs {
-			lines = append(lines, fmt.Sprintf(`{"dataType":"CVE_RECORD","dataVersion":"5.1","cveMetadata":{"cveId":%q,"state":%q},"containers":{"cna":{}}}`,
+			files = append(files, fmt.Sprintf(`{"dataType":"CVE_RECORD","dataVersion":"5.1","cveMetadata":{"cveId":%q,"state":%q},"containers":{"cna":{}}}`,
 				id, map[bool]string{true: "REJECTED", false: "PUBLISHED"}[w.rejected[id]]))
 		}
 	case "openvex":
-		lines = []string{w.openVEX("Example", append(slices.Clone(w.statements), vexStatement("CVE-2099-9999", `{"@id":"pkg:npm/unused"}`, "affected")))}
+		files = []string{w.openVEX("Example", append(slices.Clone(w.statements), vexStatement("CVE-2099-9999", `{"@id":"pkg:npm/unused"}`, "affected")))}
 	}
-	return "all.json", strings.Join(lines, "\n")
+	return ".json", files
 }
 
 func (w *world) day() time.Time { return time.Date(2020, 1, w.edition, 0, 0, 0, 0, time.UTC) }
@@ -229,7 +228,9 @@ func (w *world) toggle(set map[string]bool) {
 
 var upstreamChanges = []upstreamChange{
 	{name: "a new record", source: "osv", make: func(w *world) { w.addRecord(oneOf(w, npmEcosystem, debEcosystem, rpmEcosystem)) }},
-	{name: "a fix appears", source: "osv", make: func(w *world) { w.record(npmEcosystem, func(r *worldRecord) bool { return r.fixed == "" }).fixed = "4.0.0" }},
+	{name: "a fix appears", source: "osv", make: func(w *world) {
+		w.record(npmEcosystem, func(r *worldRecord) bool { return r.fixed == "" }).fixed = "4.0.0"
+	}},
 	{name: "a range moves", source: "osv", make: (*world).moveRange},
 	{name: "a range starts later", source: "osv", make: func(w *world) {
 		r := w.record(npmEcosystem, nil)
