@@ -135,6 +135,7 @@ func (m *watchModel) steps() []modelStep {
 		{"a policy changes twice", func() { m.changePolicy(); m.changePolicy() }},
 		{"a change is undone before consensus sees it", m.flicker},
 		{"an erratum is removed and comes back changed before consensus sees it", m.replaceErratum},
+		{"two records merge", m.merge},
 		{"a feed has a gap", m.gap},
 		{"a feed starts a new epoch amid submissions", func() { m.submit(); m.newEpoch(); m.submit() }},
 		{"a watcher is killed amid work", func() {
@@ -289,6 +290,23 @@ func (m *watchModel) flicker() {
 		m.records = before
 		ingest()
 	})
+}
+
+// merge has two records on one package, of which one proves to be the other's CVE.
+func (m *watchModel) merge() {
+	m.addRecord(npmEcosystem)
+	m.addRecord(npmEcosystem)
+	a, b := &m.records[len(m.records)-2], &m.records[len(m.records)-1]
+	a.fixed, a.cves = "", []string{fmt.Sprint("CVE-2099-", 1000+len(m.records))}
+	b.fixed, b.cves, b.name = "", nil, a.name
+	m.teams[2].submit("projects/base", imageSBOM(worldImages[0], "pkg:npm/"+a.name+"@1.0.0"))
+	m.ingest("osv")
+	m.check()
+	b.cves = a.cves
+	m.ingest("osv")
+	if !slices.ContainsFunc(m.check(), func(e findingNews) bool { return e.Outcome.Resolution == scan.Merged }) {
+		m.t.Fatal("no finding is said to have merged")
+	}
 }
 
 // replaceErratum changes what an erratum covers from a CVE that a tenant has cleared, so no stored finding leads to it.

@@ -253,15 +253,6 @@ var upstreamChanges = []upstreamChange{
 		}
 	}},
 	{name: "a GHSA loses its CVE", source: "osv", renames: true, make: func(w *world) { w.record(npmEcosystem, hasCVE).cves = nil }},
-	{name: "a second record on a package", source: "osv", make: func(w *world) {
-		name := w.record(npmEcosystem, hasCVE).name
-		w.addRecord(npmEcosystem)
-		w.records[len(w.records)-1].name, w.records[len(w.records)-1].cves = name, nil
-	}},
-	{name: "two records merge", source: "osv", make: func(w *world) {
-		into := w.record(npmEcosystem, hasCVE)
-		w.record(npmEcosystem, func(r *worldRecord) bool { return r.name == into.name && !slices.Equal(r.cves, into.cves) }).cves = into.cves
-	}},
 	{name: "an erratum covers other CVEs", source: "osv", make: func(w *world) {
 		r := w.record(oneOf(w, debEcosystem, rpmEcosystem), nil)
 		r.cves = []string{otherThan(w, r.cves[0], worldCVEs...), oneOf(w, worldCVEs...)}[:1+w.IntN(2)]

@@ -41,8 +41,8 @@ var (
 func BenchmarkWatch(b *testing.B) {
 	f := newFleet(b, *watchedSBOMs, *workloadSeed)
 	hub := loaded{data: b.TempDir()}.hub(b)
-	db := privateDatabase(b, hub.Data)
 	hub.Do(fiveZips(b)...)
+	db := privateDatabase(b, hub.Data)
 	for _, source := range []string{"kev", "epss"} {
 		hub.Do("ingest", source, corpustest.Path(b, source))
 	}
