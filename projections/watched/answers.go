@@ -33,21 +33,22 @@ func watchTargets(w *scan.Watch) []any {
 func List(ctx context.Context, db postgres.DB, t scan.Tenant, after string, limit int) ([]scan.Summary, error) {
 	return postgres.Select(ctx, db, func(row pgx.CollectableRow) (s scan.Summary, err error) {
 		var counts map[severity.Level]int
-		if err = row.Scan(append(watchTargets(&s.Watch), column.JSON(&counts))...); counts != nil {
+		if err = row.Scan(append(watchTargets(&s.Watch), &s.Uncovered, column.JSON(&counts))...); counts != nil {
 			s.Open = &counts
 		}
 		return s, err
 	}, `
-		SELECT `+watchColumns+`, CASE WHEN w.generation = s.generation AND w.policy IS NOT NULL THEN (
+		SELECT `+watchColumns+`, coalesce(uncovered, 0), CASE WHEN w.generation = s.generation AND w.policy IS NOT NULL THEN (
 		    SELECT coalesce(json_object_agg(level, n)::text, '{}')
 		    FROM (SELECT level, count(*) AS n FROM findings WHERE watched = w.id AND standing = 'open' GROUP BY level) levels) END
 		`+current+` AND target > $2 ORDER BY target LIMIT $3`, t, after, limit)
 }
 
-// Pending counts a tenant's targets whose findings are not yet those of their latest SBOM and policy.
-func Pending(ctx context.Context, db postgres.DB, t scan.Tenant) (n int, err error) {
-	err = db.QueryRow(ctx, `SELECT count(*) `+current+` AND `+pending, t).Scan(&n)
-	return n, err
+// Doubtful counts a tenant's targets whose findings are not yet those of their latest SBOM and
+// policy, and those that lacked coverage when they were last evaluated whole.
+func Doubtful(ctx context.Context, db postgres.DB, t scan.Tenant) (waiting, uncovered int, err error) {
+	err = db.QueryRow(ctx, `SELECT count(*) FILTER (WHERE `+pending+`), count(*) FILTER (WHERE uncovered > 0) `+current, t).Scan(&waiting, &uncovered)
+	return waiting, uncovered, err
 }
 
 // FindingsOf returns a target's state and findings, the gravest first, or tenants.ErrNoScan.

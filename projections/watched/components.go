@@ -94,6 +94,9 @@ func Index(ctx context.Context, tx pgx.Tx, c *scan.Completed, parts []match.Part
 		if states := reachability[scan.Unqualified(p.Purl)]; states != nil {
 			reach = canonical.Encode(states)
 		}
+		if p.Products == nil { // nothing can bear on it, but it counts as a gap
+			p.Products = []product.Key{""}
+		}
 		for _, key := range p.Products {
 			rows.Row().BigInt(id).BigInt(component).BigInt(int64(ProductOf(key))).Int(enclosureOf[i]).Bytes(query).Bytes(reach)
 		}
@@ -132,7 +135,7 @@ func scanComponent(row pgx.CollectableRow) (c Component, err error) {
 
 const componentColumns = `watched, component, enclosure, query, reachability`
 
-// Components returns all of an image's that can be looked up.
+// Components returns all of an image's.
 func (i *Image) Components(ctx context.Context, db postgres.DB) ([]Component, error) {
 	return postgres.Select(ctx, db, scanComponent, `
 		SELECT DISTINCT ON (component) `+componentColumns+` FROM components WHERE watched = $1 AND component <> 0 ORDER BY component`, i.ID)

@@ -55,10 +55,10 @@ func (i *Image) Schedule(ctx context.Context, tx pgx.Tx, cause scan.Cause) error
 }
 
 // Evaluated notes a whole evaluation.
-func (i *Image) Evaluated(ctx context.Context, tx pgx.Tx, policy int64, enclosed, provisional bool) error {
+func (i *Image) Evaluated(ctx context.Context, tx pgx.Tx, policy int64, enclosed, provisional bool, uncovered int) error {
 	_, err := tx.Exec(ctx, `
-		UPDATE watched SET policy = $2, enclosed = $3, provisional = $4, problem = '', due_at = NULL, cause = NULL WHERE id = $1`,
-		i.ID, policy, enclosed, provisional)
+		UPDATE watched SET policy = $2, enclosed = $3, provisional = $4, uncovered = $5, problem = '', due_at = NULL, cause = NULL WHERE id = $1`,
+		i.ID, policy, enclosed, provisional, uncovered)
 	return err
 }
 

@@ -59,6 +59,8 @@ type Summary struct {
 	Watch
 	// Open counts its findings by severity, and is null while none has been looked for.
 	Open *map[severity.Level]int `json:"openFindings"`
+	// Uncovered counts the components that lacked coverage at its last whole evaluation. Findings has the gaps as they are now.
+	Uncovered int `json:"uncoveredComponents"`
 }
 
 // Tracked is a finding with its key.

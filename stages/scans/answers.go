@@ -2,8 +2,12 @@ package scans
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -145,9 +149,9 @@ func (d Desk) List(ctx context.Context, after string, limit int) (page scan.List
 
 // Affected returns up to limit of the images and projects, after a name, that a vulnerability affects. Any of its ids will do.
 func (d Desk) Affected(ctx context.Context, id, after string, limit int) (page scan.AffectedPage, err error) {
-	var pending int
+	var pending, uncovered int
 	freshness, err := d.read(ctx, func(tx pgx.Tx) (err error) {
-		if pending, err = watched.Pending(ctx, tx, d.Tenant); err == nil {
+		if pending, uncovered, err = watched.Doubtful(ctx, tx, d.Tenant); err == nil {
 			page.Targets, err = watched.Affected(ctx, tx, d.Tenant, text.Escape(id), after, limit+1)
 		}
 		return err
@@ -158,5 +162,20 @@ func (d Desk) Affected(ctx context.Context, id, after string, limit int) (page s
 	if pending > 0 {
 		page.Warnings = append(page.Warnings, fmt.Sprintf("%d images or projects await their evaluation, and may be affected too", pending))
 	}
+	if uncovered > 0 {
+		page.Warnings = append(page.Warnings, fmt.Sprintf("%d images or projects had components that the hub does not cover, and may be affected too", uncovered))
+	}
+	if err == nil && len(page.Targets) == 0 && after == "" && d.hubLacks(ctx, id) {
+		page.Warnings = append(page.Warnings, text.Line(fmt.Sprintf("the hub knows no vulnerability by the id %q", id)))
+	}
 	return page, err
+}
+
+// hubLacks reports whether the hub says that no record has an id, as for one that is misspelt.
+func (d Desk) hubLacks(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	defer cancel()
+	_, err := d.Hub.Send(ctx, http.MethodGet, "/vulnerabilities/"+url.PathEscape(strings.TrimSpace(id))+"/exploits", nil)
+	problem, refused := errors.AsType[*hubclient.Problem](err)
+	return refused && problem.Status == http.StatusNotFound
 }

@@ -134,7 +134,6 @@ func ScansAffected(p *Page, id string, all scan.AffectedPage) {
 		p.Linef("it is not known what %s affects: %s", id, all.Doubt())
 	default:
 		p.Linef("no image or project has a finding on %s", id)
-		p.Row("note: that holds only as far as the hub knows that id and covers their components; see show, and scan findings")
 	}
 	warn(p, all.Warnings)
 }

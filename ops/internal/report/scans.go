@@ -93,12 +93,12 @@ func ScanList(p *Page, all scan.ListPage) {
 			note = "its evaluation failed: " + text.Clip(t.Problem, 100)
 		} else if t.Pending {
 			note = "pending"
+		} else if t.Uncovered > 0 {
+			note = "not covered: " + number(t.Uncovered) + " of its components"
 		}
 		cells = append(cells, []string{t.Name(), moment(t.Submitted), open, note})
 	}
 	columns(p, cells)
-	p.Row()
-	p.Row("note: a count says nothing of coverage; see scan findings")
 	warn(p, all.Warnings)
 }
 

@@ -99,6 +99,7 @@ CREATE TABLE watched (
     policy      bigint,
     enclosed    boolean NOT NULL DEFAULT false, -- something is said of a product in those lists
     provisional boolean NOT NULL DEFAULT false, -- the hub had work in flight
+    uncovered   integer NOT NULL DEFAULT 0,     -- components in the gaps that a gate would not pass
     problem     text NOT NULL DEFAULT '',
     -- The whole evaluation that is to come.
     due_at timestamptz,

@@ -52,6 +52,21 @@ func (v *verdict) products() []watched.Product {
 	return v.touches
 }
 
+// uncovered counts an image's components in the gaps that a gate would not pass.
+func uncovered(verdicts []*verdict) (n int) {
+	var answer match.Answer
+	var asked []match.Query
+	for _, v := range verdicts {
+		answer.Results, asked = append(answer.Results, *v.Result), append(asked, v.asked)
+	}
+	for _, gap := range scan.GapsOf(new(gate.Policy{}.Apply(asked, answer, time.Time{}))) {
+		if !gap.Tolerated {
+			n += gap.Components
+		}
+	}
+	return n
+}
+
 // answers has a verdict for each component of each job, from one snapshot of the hub.
 type answers struct {
 	verdicts [][]*verdict

@@ -114,7 +114,7 @@ func (w *worker) evaluateUnder(ctx context.Context, policy tenants.Policy, jobs 
 		for i, j := range jobs {
 			if j.whole {
 				enclosed := slices.ContainsFunc(found.verdicts[i], func(v *verdict) bool { return v.Enclosed })
-				err = j.Evaluated(ctx, tx, policy.Revision, enclosed, provisional[j])
+				err = j.Evaluated(ctx, tx, policy.Revision, enclosed, provisional[j], uncovered(found.verdicts[i]))
 			} else if j.spreads {
 				err = j.Schedule(ctx, tx, j.causeOf(nil))
 			}

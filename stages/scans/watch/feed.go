@@ -36,6 +36,8 @@ func (w *worker) readFeed(ctx context.Context, c watched.Cursor) error {
 	case errors.Is(err, streams.ErrEpochChanged), errors.Is(err, streams.ErrBeyondHead), errors.Is(err, streams.ErrGap):
 		w.Log.Info("a tenant's feed cannot be read on, so its scans are compared anew", "stream", page.Stream, "because", err)
 		page.Next, err = page.Head, w.rebuild(ctx, c.Tenant)
+	case err == nil && page.Head == 0: // a new tenant has no scan, unless its feed was lost
+		err = w.rebuild(ctx, c.Tenant)
 	case err == nil:
 		for _, e := range page.Events {
 			if e.Version != scan.VersionOf(e.Type) {

@@ -56,11 +56,14 @@ func (s *scene) desk(tenant scan.Tenant) scans.Desk {
 	return scans.Desk{Runner: s.Runner, Hub: s.Client, Tenant: tenant}
 }
 
-// submit hands in a project's SBOM of npm packages, each as NAME@VERSION. Its subject is an image of its own.
+// submit hands in a project's SBOM of packages, each as [TYPE/]NAME@VERSION and of npm by default. Its subject is an image of its own.
 func (s *scene) submit(tenant scan.Tenant, project string, packages ...string) {
 	s.t.Helper()
 	for i, p := range packages {
-		packages[i] = fmt.Sprintf(`{"type":"library","name":"x","purl":"pkg:npm/%s"}`, p)
+		if !strings.Contains(p, "/") {
+			p = "npm/" + p
+		}
+		packages[i] = fmt.Sprintf(`{"type":"library","name":"x","purl":"pkg:%s"}`, p)
 	}
 	receipt, err := s.desk(tenant).Submit(s.t.Context(), scan.Submission{Target: scan.Target{Project: project}, SBOM: fmt.Appendf(nil,
 		`{"bomFormat":"CycloneDX","specVersion":"1.5","metadata":{"component":{"type":"container","name":"i","purl":"pkg:oci/%s"}},"components":[%s]}`,
@@ -219,6 +222,20 @@ func TestAnExceptionIsOneTenantsAndEnds(t *testing.T) {
 	s.ahead.Store(int64(48 * time.Hour))
 	s.expect("red", "#1 opened CVE-2099-1000 by exception-expired")
 	s.expect("blue")
+}
+
+func TestWhatIsNotCoveredIsNotListedAsClean(t *testing.T) {
+	s := newScene(t)
+	s.submit("red", "shop", "a@1.0.0", "pypi/b@1.0")
+	s.settle()
+	list, err := s.desk("red").List(t.Context(), "", 10)
+	if Must(t, err); len(*list.Targets[0].Open) != 0 || list.Targets[0].Uncovered != 1 {
+		t.Errorf("got %+v", list.Targets)
+	}
+	page, err := s.desk("red").Affected(t.Context(), "CVE-2099-1", "", 10)
+	if Must(t, err); len(page.Warnings) != 2 || !strings.Contains(page.Warnings[0], "does not cover") || !strings.Contains(page.Warnings[1], "knows no") {
+		t.Errorf("got %q", page.Warnings)
+	}
 }
 
 func TestAnImageThatTheHubRefusesHoldsUpNoOther(t *testing.T) {
