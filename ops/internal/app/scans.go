@@ -40,6 +40,10 @@ func (h *Hub) OpenScans(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if h.Config.ScansPostgresURL != "" { // where processes on other machines may hold its locks
+		stopPulse := postgres.Pulse(config, h.Config.LeaseTTL, h.Log)
+		h.closers = append(h.closers, func() error { stopPulse(); return nil })
+	}
 	if err := h.persist(ctx, metrics.ScansServer, func() (err error) {
 		if err := notTheHubs(ctx, config); err != nil {
 			return err
