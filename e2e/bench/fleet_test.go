@@ -76,9 +76,13 @@ func shippedPurls(b *testing.B) (purls []string) {
 	return purls
 }
 
+// fixedPurls has each package once, at the fix for its latest advisory. Older fixes would give an image a thousand findings.
 func fixedPurls(b *testing.B) (purls []string) {
+	type fix struct{ published, version string }
+	latest := map[string]fix{}
 	type record struct {
-		Affected []struct {
+		Published string `json:"published"`
+		Affected  []struct {
 			Package struct {
 				Purl string `json:"purl"`
 			} `json:"package"`
@@ -99,12 +103,17 @@ func fixedPurls(b *testing.B) (purls []string) {
 			for _, a := range r.Affected {
 				for _, span := range a.Ranges {
 					if n := len(span.Events); n > 0 && span.Events[n-1]["fixed"] != "" && span.Type != "GIT" && a.Package.Purl != "" {
-						purls = append(purls, scan.Unqualified(a.Package.Purl)+"@"+url.QueryEscape(span.Events[n-1]["fixed"]))
+						if name := scan.Unqualified(a.Package.Purl); r.Published >= latest[name].published {
+							latest[name] = fix{r.Published, span.Events[n-1]["fixed"]}
+						}
 					}
 				}
 			}
 		}
 		Must(b, archive.Close())
+	}
+	for _, name := range slices.Sorted(maps.Keys(latest)) {
+		purls = append(purls, name+"@"+url.QueryEscape(latest[name].version))
 	}
 	return purls
 }
