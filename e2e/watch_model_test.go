@@ -71,7 +71,7 @@ type watchModel struct {
 func newWatchModel(t *testing.T, seed uint64) *watchModel {
 	t.Helper()
 	m := &watchModel{world: newWorld(seed), t: t, told: map[string]int{}}
-	m.hub, m.scans = hubtest.Watching(t)
+	m.hub, m.scans = hubtest.WatchingApart(t)
 	m.api = m.hub.Serve("run", "api", "normalize", "fact-write", "relay")
 	m.consensus = m.hub.Start("run", "consensus", "--lease-ttl=2m")
 	for _, id := range []scan.Tenant{"red", "green", "blue"} {
@@ -95,7 +95,7 @@ func (m *watchModel) run(watchers int, pattern string) {
 		team.submit(m.image(), m.sbom()) // before the hub knows anything
 		team.submit("projects/shop", m.sbom())
 	}
-	m.ingest("osv")
+	m.ingestOSV()
 	m.teams[0].setPolicy(m.policy())
 	m.check()
 	for range *watchRounds {
@@ -147,7 +147,7 @@ func (m *watchModel) steps() []modelStep {
 			m.finish(ingest)
 		}},
 		{"the hub is rebuilt while a change is unread", func() {
-			m.withoutWatchers(func() { m.moveRange(); m.ingest("osv"); m.hub.Do("rebuild") })
+			m.withoutWatchers(func() { m.moveRange(); m.ingestOSV(); m.hub.Do("rebuild") })
 		}},
 		m.silent("a scan fails, and another is repeated", func() {
 			team := m.team()
@@ -170,7 +170,7 @@ func (m *watchModel) steps() []modelStep {
 func (m *watchModel) silent(name string, do func()) modelStep {
 	return modelStep{name, func() {
 		do()
-		m.ingest("osv")
+		m.ingestOSV()
 		if events := m.check(); len(events) > 0 {
 			m.t.Fatalf("nothing changed, yet it was announced that %s", canonical.Encode(events))
 		}
@@ -251,7 +251,7 @@ func (m *watchModel) finish(i ingestion) {
 	}
 }
 
-func (m *watchModel) ingest(source string) { m.finish(m.startIngest(source)) }
+func (m *watchModel) ingestOSV() { m.finish(m.startIngest("osv")) }
 
 // awaitPass returns once the command has observed all, which the stages may not have applied yet.
 func (m *watchModel) awaitPass(i ingestion) {
@@ -300,10 +300,10 @@ func (m *watchModel) merge() {
 	a.fixed, a.cves = "", []string{fmt.Sprint("CVE-2099-", 1000+len(m.records))}
 	b.fixed, b.cves, b.name = "", nil, a.name
 	m.teams[2].submit("projects/base", imageSBOM(worldImages[0], "pkg:npm/"+a.name+"@1.0.0"))
-	m.ingest("osv")
+	m.ingestOSV()
 	m.check()
 	b.cves = a.cves
-	m.ingest("osv")
+	m.ingestOSV()
 	if !slices.ContainsFunc(m.check(), func(e findingNews) bool { return e.Outcome.Resolution == scan.Merged }) {
 		m.t.Fatal("no finding is said to have merged")
 	}
@@ -320,7 +320,7 @@ func (m *watchModel) replaceErratum() {
 	team.setPolicy(m.clearing(cleared, "pkg:deb/debian/"+r.name))
 	for _, removed := range []bool{false, true} {
 		r.cves = []string{cleared}
-		m.ingest("osv")
+		m.ingestOSV()
 		m.check()
 		m.withoutWatchers(func() {
 			m.holdingConsensus(func(ingest func()) {
@@ -330,7 +330,7 @@ func (m *watchModel) replaceErratum() {
 				r.cves, r.removed = []string{cleared, "CVE-2099-0101"}, false
 				ingest()
 			})
-			m.ingest("osv")
+			m.ingestOSV()
 		})
 		m.check()
 	}

@@ -2,6 +2,7 @@ package hubtest
 
 import (
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/vulnstream/vulnstream/pipeline/pipelinetest"
+	"github.com/vulnstream/vulnstream/pipeline/postgres/private"
 	"github.com/vulnstream/vulnstream/projections/tenants"
 	"github.com/vulnstream/vulnstream/projections/watched"
 	"github.com/vulnstream/vulnstream/schema/scan"
@@ -19,7 +21,25 @@ import (
 // Watching returns a hub on shared servers, with a database for its tenants.
 func Watching(tb testing.TB) (*Hub, *pgxpool.Pool) {
 	tb.Helper()
-	h, scansURL := Shared(tb), pipelinetest.DatabaseURL(tb)
+	return watching(tb, pipelinetest.DatabaseURL(tb), pipelinetest.DatabaseURL(tb))
+}
+
+// WatchingApart is Watching on a PostgreSQL of its own, for a test whose many processes would use up the others' connections.
+func WatchingApart(tb testing.TB) (*Hub, *pgxpool.Pool) {
+	tb.Helper()
+	cluster, err := private.Open(tb.Context(), filepath.Join(tb.TempDir(), "postgres"), nil)
+	pipelinetest.Must(tb, err)
+	tb.Cleanup(func() { pipelinetest.Must(tb, cluster.Close()) })
+	for _, name := range []string{"hub", "scans"} {
+		_, err := cluster.Config(tb.Context(), name)
+		pipelinetest.Must(tb, err)
+	}
+	return watching(tb, cluster.URL("hub"), cluster.URL("scans"))
+}
+
+func watching(tb testing.TB, hubURL, scansURL string) (*Hub, *pgxpool.Pool) {
+	tb.Helper()
+	h := OnDatabase(tb, hubURL)
 	h.Env = append(h.Env, "VULNSTREAM_SCANS_POSTGRES_URL="+scansURL)
 	return h, pipelinetest.Connect(tb, scansURL)
 }
