@@ -112,10 +112,13 @@ func TestTokensGuardTheAPI(t *testing.T) {
 	}
 	expectOK(t, with(public, reader).Try("GET /issues", ""))
 	hub.Do("token", "revoke", "ci")
+	for _, tenant := range []string{"red", "blue"} {
+		hub.Do("token", "create", "--scope=scan", "--name=shared", "--tenant="+tenant)
+	}
 	with(public, reader).Refuses(http.StatusUnauthorized, "revoked", "GET /issues", "")
 
 	for args, words := range map[string]string{
-		"token create --scope=all": "must be one of", "token revoke nobody": "no token has",
+		"token create --scope=all": "must be one of", "token revoke nobody": "no token has", "token revoke shared": "different tenants",
 		"run api --tls-cert=/dev/null": "--tls-key", "run api --listen=" + strings.TrimPrefix(api.URL, "http://"): "--listen",
 		"status --server=" + public.URL: "certificate", "status --server=localhost": "must be like",
 	} {

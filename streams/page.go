@@ -50,8 +50,9 @@ func (b Bounds) Check(at Position) error {
 // State is a stream at one moment.
 type State struct {
 	Bounds
-	Rebuilding bool `json:"rebuilding"`
-	Settled    bool `json:"settled" doc:"The hub is ready, is not rebuilding and has no work in flight, so the events up to the head add up to a whole copy."`
+	Rebuilding bool   `json:"rebuilding"`
+	Backlog    uint64 `json:"backlog,omitzero" doc:"Events that the hub's stages have yet to apply, of which more events may come."`
+	Settled    bool   `json:"settled" doc:"The hub is ready, is not rebuilding and has no work in flight, so the events up to the head add up to a whole copy."`
 }
 
 // Page is a run of events, with the state of their stream at the same moment.

@@ -43,6 +43,7 @@ func (s Snapshot) streamState(ctx context.Context, stream streams.Stream, rebuil
 		return state, err
 	}
 	if backlog, err := s.Backlog(ctx); err != nil || backlog > 0 {
+		state.Backlog = backlog
 		return state, err
 	}
 	// With nothing in flight, whatever has completed has been projected.

@@ -20,8 +20,11 @@ import (
 const current = `
 	FROM scans s LEFT JOIN watched w USING (tenant, target) LEFT JOIN policies p USING (tenant) WHERE tenant = $1 AND sbom IS NOT NULL`
 
+// expired tests whether an exception of tenant $1 has ended, and the stage has yet to notice.
+const expired = `EXISTS (SELECT FROM readers WHERE readers.tenant = $1 AND expiry_at <= now())`
+
 // pending tests a row of current.
-const pending = `((w.generation, w.policy) IS DISTINCT FROM (s.generation, coalesce(p.revision, 0)) OR w.due_at IS NOT NULL)`
+const pending = `((w.generation, w.policy) IS DISTINCT FROM (s.generation, coalesce(p.revision, 0)) OR w.due_at IS NOT NULL OR ` + expired + `)`
 
 const watchColumns = `s.image, coalesce(nullif(target, s.image), ''), scan_id, succeeded_at, ` + pending + `, coalesce(problem, '')`
 
@@ -44,11 +47,31 @@ func List(ctx context.Context, db postgres.DB, t scan.Tenant, after string, limi
 		`+current+` AND target > $2 ORDER BY target LIMIT $3`, t, after, limit)
 }
 
-// Doubtful counts a tenant's targets whose findings are not yet those of their latest SBOM and
-// policy, and those that lacked coverage when they were last evaluated whole.
-func Doubtful(ctx context.Context, db postgres.DB, t scan.Tenant) (waiting, uncovered int, err error) {
-	err = db.QueryRow(ctx, `SELECT count(*) FILTER (WHERE `+pending+`), count(*) FILTER (WHERE uncovered > 0) `+current, t).Scan(&waiting, &uncovered)
-	return waiting, uncovered, err
+// Doubts counts the targets of a tenant that may have more findings than are stored.
+type Doubts struct {
+	// Pending ones await their evaluation, and Uncovered ones lacked coverage at their last.
+	Pending, Uncovered int
+	// Outdated projects have a later SBOM that could not be read.
+	Outdated      int
+	FirstOutdated string
+}
+
+// Doubtful returns a tenant's doubts.
+func Doubtful(ctx context.Context, db postgres.DB, t scan.Tenant) (d Doubts, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT count(*) FILTER (WHERE waits), count(*) FILTER (WHERE uncovered > 0), count(*) FILTER (WHERE outdated), coalesce(min(target) FILTER (WHERE outdated), '')
+		FROM (SELECT target, uncovered, `+pending+` AS waits, target <> s.image AND EXISTS (
+		          SELECT FROM scans later WHERE (later.tenant, later.target) = (s.tenant, s.target) AND later.error <> '' AND later.attempted_at >= s.attempted_at) AS outdated
+		      `+current+` OFFSET 0) targets`, t).Scan(&d.Pending, &d.Uncovered, &d.Outdated, &d.FirstOutdated)
+	return d, err
+}
+
+// OwesRecheck reports whether some of a tenant's findings may rest on what the hub said with work in flight.
+func OwesRecheck(ctx context.Context, db postgres.DB, t scan.Tenant) (owed bool, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM rechecks WHERE partition = $2) OR EXISTS (SELECT FROM watched WHERE tenant = $1 AND provisional AND due_at IS NULL)`,
+		t, tenants.PartitionOf(t)).Scan(&owed)
+	return owed, err
 }
 
 // FindingsOf returns a target's state and findings, the gravest first, or tenants.ErrNoScan.

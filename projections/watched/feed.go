@@ -23,7 +23,7 @@ func Settled(ctx context.Context, db postgres.DB, t scan.Tenant, head streams.Po
 	if at, err := FeedCheckpoint(ctx, db, t.Stream()); err != nil || at != head {
 		return false, err
 	}
-	err = db.QueryRow(ctx, `SELECT count(*) = 0 FROM watched WHERE tenant = $1 AND (due_at IS NOT NULL OR provisional)`, t).Scan(&settled)
+	err = db.QueryRow(ctx, `SELECT count(*) = 0 AND NOT `+expired+` FROM watched WHERE tenant = $1 AND (due_at IS NOT NULL OR provisional)`, t).Scan(&settled)
 	return settled, err
 }
 

@@ -114,7 +114,8 @@ func AddRechecks(ctx context.Context, tx pgx.Tx, all map[Recheck]bool) error {
 		partitions, products = append(partitions, r.Partition), append(products, r.Product)
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO rechecks SELECT * FROM unnest($1::integer[], $2::bigint[]) ON CONFLICT (partition, product) DO UPDATE SET added = DEFAULT`, partitions, products)
+		INSERT INTO rechecks SELECT * FROM unnest($1::integer[], $2::bigint[]) ORDER BY 1, 2 -- so that writers cannot deadlock
+		ON CONFLICT (partition, product) DO UPDATE SET added = DEFAULT`, partitions, products)
 	return err
 }
 

@@ -62,7 +62,7 @@ func (s Submission) Evidence(tenant Tenant) (c Completed, warnings []string, err
 			warnings = append(warnings, text.Line(fmt.Sprintf("%d reachability results are on a package that the SBOM does not list, such as %s", len(strays), strays[0].Purl)))
 		}
 	}
-	if len(canonical.Encode(c)) > MaxEvidenceBytes {
+	if len(canonical.Encode(c)) > MaxEvidenceBytes || spreadBytes(c.Reachability, purls) > MaxEvidenceBytes {
 		return c, nil, fmt.Errorf("a scan's purls and reachability results may have at most %d MiB", MaxEvidenceBytes>>20)
 	}
 	return c, warnings, nil
@@ -70,6 +70,21 @@ func (s Submission) Evidence(tenant Tenant) (c Completed, warnings []string, err
 
 // Unqualified is a purl without its qualifiers and subpath, which scanners and analysers spell differently.
 func Unqualified(purl string) string { return purl[:strings.IndexAny(purl+"?", "?#")] }
+
+// spreadBytes is the size of the results once each component has those of its package.
+func spreadBytes(r *ReachabilityFindings, purls []string) (total int) {
+	if r == nil {
+		return 0
+	}
+	ofPackage := map[string]int{}
+	for _, result := range r.Findings {
+		ofPackage[Unqualified(result.Purl)] += len(result.Vulnerability) + len(result.State)
+	}
+	for _, purl := range purls {
+		total += ofPackage[Unqualified(purl)]
+	}
+	return total
+}
 
 func strayResults(results []Reachability, purls []string) []Reachability {
 	listed := make(map[string]bool, len(purls))

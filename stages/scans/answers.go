@@ -37,7 +37,7 @@ func (d Desk) read(ctx context.Context, do func(pgx.Tx) error) (f scan.Freshness
 	heads, away := Heads(ctx, d.Hub)
 	err = postgres.Snapshot(ctx, d.Pool, func(tx pgx.Tx) (err error) {
 		if away == nil {
-			if f.Lag, err = Lag(ctx, tx, heads, []int{tenants.PartitionOf(d.Tenant)}); err != nil {
+			if f.Lag, err = d.lag(ctx, tx, heads); err != nil {
 				return err
 			}
 		}
@@ -52,6 +52,25 @@ func (d Desk) read(ctx context.Context, do func(pgx.Tx) error) (f scan.Freshness
 		f.Warnings = append(f.Warnings, fmt.Sprintf("findings do not yet reflect %d of the hub's events", *f.Lag))
 	}
 	return f, err
+}
+
+// lag includes the hub's own backlog, since an advisory opens no finding until it has passed every stage.
+// It is nil while a settled hub has yet to be asked again about what it said with work in flight.
+func (d Desk) lag(ctx context.Context, tx pgx.Tx, heads []streams.State) (*uint64, error) {
+	lag, err := Lag(ctx, tx, heads, []int{tenants.PartitionOf(d.Tenant)})
+	if err != nil || lag == nil {
+		return nil, err
+	}
+	var backlog uint64
+	for _, head := range heads {
+		backlog = max(backlog, head.Backlog)
+	}
+	if *lag += backlog; *lag == 0 && heads[0].Settled {
+		if owed, err := watched.OwesRecheck(ctx, tx, d.Tenant); err != nil || owed {
+			return nil, err
+		}
+	}
+	return lag, nil
 }
 
 // Heads returns the states of the hub's streams that findings follow.
@@ -137,34 +156,46 @@ func (d Desk) addGaps(ctx context.Context, stored []byte, to *scan.Findings) err
 // List returns up to limit of the tenant's images and projects, after a name.
 func (d Desk) List(ctx context.Context, after string, limit int) (page scan.ListPage, err error) {
 	page.Tenant = d.Tenant
+	var doubts watched.Doubts
 	freshness, err := d.read(ctx, func(tx pgx.Tx) (err error) {
-		page.Targets, err = watched.List(ctx, tx, d.Tenant, after, limit+1)
+		if doubts, err = watched.Doubtful(ctx, tx, d.Tenant); err == nil {
+			page.Targets, err = watched.List(ctx, tx, d.Tenant, after, limit+1)
+		}
 		return err
 	})
 	if page.Freshness = freshness; len(page.Targets) > limit {
 		page.Targets, page.Next = page.Targets[:limit], page.Targets[limit-1].Name()
 	}
+	page.Warnings = append(page.Warnings, outdated(doubts)...)
 	return page, err
+}
+
+func outdated(doubts watched.Doubts) []string {
+	if doubts.Outdated == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d projects, such as %s, are answered from an earlier SBOM, since their latest could not be read", doubts.Outdated, doubts.FirstOutdated)}
 }
 
 // Affected returns up to limit of the images and projects, after a name, that a vulnerability affects. Any of its ids will do.
 func (d Desk) Affected(ctx context.Context, id, after string, limit int) (page scan.AffectedPage, err error) {
-	var pending, uncovered int
+	var doubts watched.Doubts
 	freshness, err := d.read(ctx, func(tx pgx.Tx) (err error) {
-		if pending, uncovered, err = watched.Doubtful(ctx, tx, d.Tenant); err == nil {
+		if doubts, err = watched.Doubtful(ctx, tx, d.Tenant); err == nil {
 			page.Targets, err = watched.Affected(ctx, tx, d.Tenant, text.Escape(id), after, limit+1)
 		}
 		return err
 	})
-	if page.Freshness, page.Pending = freshness, pending; len(page.Targets) > limit {
+	if page.Freshness, page.Pending = freshness, doubts.Pending; len(page.Targets) > limit {
 		page.Targets, page.Next = page.Targets[:limit], page.Targets[limit-1].Name()
 	}
-	if pending > 0 {
-		page.Warnings = append(page.Warnings, fmt.Sprintf("%d images or projects await their evaluation, and may be affected too", pending))
+	if doubts.Pending > 0 {
+		page.Warnings = append(page.Warnings, fmt.Sprintf("%d images or projects await their evaluation, and may be affected too", doubts.Pending))
 	}
-	if uncovered > 0 {
-		page.Warnings = append(page.Warnings, fmt.Sprintf("%d images or projects had components that the hub does not cover, and may be affected too", uncovered))
+	if doubts.Uncovered > 0 {
+		page.Warnings = append(page.Warnings, fmt.Sprintf("%d images or projects had components that the hub does not cover, and may be affected too", doubts.Uncovered))
 	}
+	page.Warnings = append(page.Warnings, outdated(doubts)...)
 	if err == nil && len(page.Targets) == 0 && after == "" && d.hubLacks(ctx, id) {
 		page.Warnings = append(page.Warnings, text.Line(fmt.Sprintf("the hub knows no vulnerability by the id %q", id)))
 	}

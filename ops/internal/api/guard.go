@@ -62,7 +62,7 @@ func (s *Server) guard(c huma.Context, next func(huma.Context)) {
 	if err == nil && r.ContentLength > op.MaxBodyBytes {
 		err = hubclient.Problemf(http.StatusRequestEntityTooLarge, "", "the body may have at most %d KiB", op.MaxBodyBytes>>10)
 	}
-	if err == nil && e.Scope == tokens.Ingest && e.Writes { // a consumer's registration is no intake, and lets pruning go on
+	if err == nil && (e.Intake || e.Scope == tokens.Ingest && e.Writes) { // a consumer's registration is no intake, and lets pruning go on
 		err = s.checkCapacity(ctx)
 	}
 	var queue queue = s.inHand

@@ -32,6 +32,8 @@ type endpoint struct {
 	Scope tokens.Scope
 	// Writes need a token even on loopback.
 	Writes bool
+	// Intake is refused while the capacity gate is closed, as is any write with the scope ingest.
+	Intake bool
 	// Waits is set if the handler may wait for long, holding no connection to the
 	// database. It then calls work itself, and watches Server.stopping.
 	Waits bool

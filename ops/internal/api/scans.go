@@ -115,7 +115,7 @@ func (s *Server) addTargets(folder, kind string, parse func(string) (scan.Target
 	takes := jsonOf[ScanRequest](s)
 	takes[jsonType].Schema = &huma.Schema{AnyOf: []*huma.Schema{takes[jsonType].Schema, {Type: huma.TypeObject, Description: "A CycloneDX or SPDX document."}}}
 	routeHuma(s, forTenants(endpoint{
-		Route: "POST" + path, ID: "submit" + kind, Summary: "Submit an SBOM, in place of any earlier one",
+		Route: "POST" + path, ID: "submit" + kind, Summary: "Submit an SBOM, in place of any earlier one", Intake: true,
 		Description: "200 answers a repeat of the current scan. 422 means that the attempt failed: it is stored, and the last good scan stays watched.",
 		Status:      http.StatusCreated, MaxBody: sbom.MaxBytes, Takes: takes, TakesEmpty: true, Errors: []int{http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity},
 	}), func(ctx context.Context, in *scanInput) (*scanReceipt, error) {

@@ -51,7 +51,21 @@ func (h *Hub) Tokens(ctx context.Context) ([]tokens.Token, error) {
 }
 
 // RevokeTokens ends those that have the given id, name or secret, and returns them.
+// It refuses a name that several tenants use, or a tenant and the hub.
 func (h *Hub) RevokeTokens(ctx context.Context, which string) ([]tokens.Token, error) {
+	all, err := h.Tokens(ctx)
+	if err != nil {
+		return nil, err
+	}
+	owners := map[scan.Tenant]bool{}
+	for _, t := range all {
+		if t.Name == which && t.ID != which && t.Revoked.IsZero() {
+			owners[t.Tenant] = true
+		}
+	}
+	if len(owners) > 1 {
+		return nil, errors.New("tokens of different tenants have that name, so give an id; see token list")
+	}
 	revoked, err := h.eachTokenStore(ctx, func(db *pgxpool.Pool) ([]tokens.Token, error) { return tokens.Revoke(ctx, db, which) })
 	if err == nil && len(revoked) == 0 {
 		err = errors.New("no token has that id, name or secret; see token list")

@@ -55,7 +55,7 @@ func (tokenListCommand) Run(ctx context.Context, s *session) error {
 }
 
 type tokenRevokeCommand struct {
-	Which string `arg:"" name:"token" help:"Its id, its secret, or a name, which ends every token of that name."`
+	Which string `arg:"" name:"token" help:"Its id, its secret, or a name, which ends every token of that name if one tenant has them all."`
 }
 
 func (c tokenRevokeCommand) Run(ctx context.Context, s *session) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/sourcegraph/conc/pool"
 
 	"github.com/vulnstream/vulnstream/pipeline/outbox"
 	"github.com/vulnstream/vulnstream/projections/watched"
@@ -69,7 +70,11 @@ func (f follower) advance(ctx context.Context, to subscriber.Checkpoint, n *news
 }
 
 // chunkPlaces is about how many components go in one match and one transaction.
-const chunkPlaces = 2000
+// Chunks have no image in common, so chunksAtATime of them overlap their waits for the hub and the database.
+const (
+	chunkPlaces   = 1000
+	chunksAtATime = 3
+)
 
 // touch evaluates the components on which the news may bear.
 func (w *worker) touch(ctx context.Context, n *news) error {
@@ -85,19 +90,21 @@ func (w *worker) touch(ctx context.Context, n *news) error {
 			return err
 		}
 	}
+	for image, components := range touched {
+		slices.Sort(components)
+		touched[image] = slices.Compact(components)
+	}
+	chunks := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError().WithMaxGoroutines(chunksAtATime)
 	for images := slices.Sorted(maps.Keys(touched)); len(images) > 0; {
 		count := 0
 		for places := 0; count < len(images) && places < chunkPlaces; count++ {
-			slices.Sort(touched[images[count]])
-			touched[images[count]] = slices.Compact(touched[images[count]])
 			places += len(touched[images[count]])
 		}
-		if err := w.evaluateTouched(ctx, images[:count], touched, n); err != nil {
-			return err
-		}
+		chunk := images[:count]
+		chunks.Go(func(ctx context.Context) error { return w.evaluateTouched(ctx, chunk, touched, n) })
 		images = images[count:]
 	}
-	return nil
+	return chunks.Wait()
 }
 
 func (w *worker) evaluateTouched(ctx context.Context, ids []int64, touched map[int64][]int64, n *news) error {

@@ -136,6 +136,9 @@ func (h *hub) page(w http.ResponseWriter, r *http.Request) {
 		var grown chan struct{}
 		h.locked(func() {
 			page.State, grown = streams.State{Bounds: streams.Bounds{Stream: r.PathValue("stream"), Epoch: h.epoch}, Settled: !h.busy && len(h.records) > 0}, h.grown
+			if h.busy {
+				page.Backlog = 3
+			}
 			if page.Stream == topology.Consensus.Name {
 				page.Head, page.Events = uint64(len(h.events)), h.events[min(int(after), len(h.events)):]
 			}

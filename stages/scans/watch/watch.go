@@ -110,7 +110,7 @@ func (w *worker) attend(ctx context.Context, watching chan<- struct{}) error {
 	}
 }
 
-// takeUp does a little of each kind of work, so that no tenant waits behind another's backlog.
+// takeUp does a little of each kind of work, so that no kind waits for another's backlog. Rechecks come last.
 func (w *worker) takeUp(ctx context.Context, agenda watched.Agenda) (busy bool, err error) {
 	for _, cursor := range agenda.Unread {
 		if err := w.readFeed(ctx, cursor); err != nil {

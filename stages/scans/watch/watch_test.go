@@ -238,6 +238,68 @@ func TestWhatIsNotCoveredIsNotListedAsClean(t *testing.T) {
 	}
 }
 
+func TestNothingIsCleanWhileTheHubIsBehindOrAnExceptionHasEnded(t *testing.T) {
+	s := newScene(t)
+	s.submit("red", "shop", "a@1.0.0")
+	s.settle()
+	s.stop()
+	expect := func(want string) {
+		t.Helper()
+		f, err := s.desk("red").Findings(t.Context(), scan.Target{Project: "shop"})
+		if Must(t, err); (f.Doubt() == "") != (want == "") || !strings.Contains(f.Doubt(), want) {
+			t.Errorf("the doubt is %q, want %q", f.Doubt(), want)
+		}
+	}
+	change := func(sql string) {
+		_, err := s.Pool.Exec(t.Context(), sql)
+		Must(t, err)
+	}
+	expect("")
+	s.locked(func() { s.busy = true })
+	expect("3 of the hub's events")
+	s.locked(func() { s.busy = false })
+	change(`UPDATE watched SET provisional = true`)
+	expect("not known")
+	change(`INSERT INTO readers (tenant, expiry_at) VALUES ('red', now()) ON CONFLICT (tenant) DO UPDATE SET expiry_at = now()`)
+	expect("pending")
+}
+
+func TestListsSayThatAProjectsLatestSBOMFailed(t *testing.T) {
+	s := newScene(t)
+	warned := func(want bool) {
+		t.Helper()
+		list, err := s.desk("red").List(t.Context(), "", 10)
+		Must(t, err)
+		page, err := s.desk("red").Affected(t.Context(), "GHSA-base", "", 10)
+		Must(t, err)
+		for _, warnings := range [][]string{list.Warnings, page.Warnings} {
+			if strings.Contains(strings.Join(warnings, " "), "such as shop") != want {
+				t.Errorf("got %q", warnings)
+			}
+		}
+	}
+	s.submit("red", "shop", "a@1.0.0")
+	_, err := s.desk("red").Submit(t.Context(), scan.Submission{Target: scan.Target{Project: "shop"}, SBOM: []byte("{}")})
+	Must(t, err)
+	warned(true)
+	s.submit("red", "shop", "a@1.0.0")
+	warned(false)
+}
+
+func TestResultsCountOnceForEachComponentOfTheirPackage(t *testing.T) {
+	s := newScene(t)
+	var components []string
+	submission := scan.Submission{Target: scan.Target{Project: "shop"}}
+	for i := range 1000 {
+		components = append(components, fmt.Sprintf(`{"type":"library","name":"a","purl":"pkg:npm/a@1.0.0?n=%d"}`, i))
+		submission.Reachability = append(submission.Reachability, scan.Reachability{Purl: "pkg:npm/a@1.0.0", Vulnerability: fmt.Sprint("CVE-2099-1", i), State: "reachable"})
+	}
+	submission.SBOM = fmt.Appendf(nil, `{"bomFormat":"CycloneDX","specVersion":"1.5","components":[%s]}`, strings.Join(components, ","))
+	if receipt, err := s.desk("red").Submit(t.Context(), submission); err != nil || !strings.Contains(receipt.Error, "at most 15 MiB") {
+		t.Errorf("got %+v, %v", receipt, err)
+	}
+}
+
 func TestAnImageThatTheHubRefusesHoldsUpNoOther(t *testing.T) {
 	s := newScene(t)
 	s.advise("GHSA-one", "a", "2.0.0")
