@@ -58,6 +58,8 @@ func ParseTarget(image, project string) (t Target, err error) {
 		return t, errors.New("give either an image's digest or a project's name")
 	case t.Project == "":
 		t.Image, err = ParseImage(image)
+	case t.Project == "/": // no path can carry it
+		err = errors.New("a project's name must be more than a slash")
 	case len(t.Project) > MaxProjectBytes || !text.Plain(t.Project) || imageDigest.MatchString(strings.ToLower(t.Project)):
 		err = fmt.Errorf("a project's name must be plain text of at most %d bytes, and not a digest", MaxProjectBytes)
 	}

@@ -118,7 +118,7 @@ func TestNames(t *testing.T) {
 	if target, err := scan.ParseTarget("registry.example/shop@"+strings.ToUpper(digest), ""); err != nil || target.Image != digest {
 		t.Errorf("got %+v, %v", target, err)
 	}
-	for _, bad := range [][2]string{{"", ""}, {digest, "shop"}, {"shop:latest", ""}, {digest[:40], ""}, {"", digest}, {"", "a\nb"}} {
+	for _, bad := range [][2]string{{"", ""}, {digest, "shop"}, {"shop:latest", ""}, {digest[:40], ""}, {"", digest}, {"", "a\nb"}, {"", "/"}} {
 		if target, err := scan.ParseTarget(bad[0], bad[1]); err == nil {
 			t.Errorf("%q gives %+v", bad, target)
 		}
