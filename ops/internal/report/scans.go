@@ -89,11 +89,12 @@ func ScanList(p *Page, all scan.ListPage) {
 		if t.Open != nil {
 			open = cmp.Or(levels(*t.Open), "0")
 		}
-		if t.Problem != "" {
+		switch {
+		case t.Problem != "":
 			note = "its evaluation failed: " + text.Clip(t.Problem, 100)
-		} else if t.Pending {
+		case t.Pending:
 			note = "pending"
-		} else if t.Uncovered > 0 {
+		case t.Uncovered > 0:
 			note = "not covered: " + number(t.Uncovered) + " of its components"
 		}
 		cells = append(cells, []string{t.Name(), moment(t.Submitted), open, note})
