@@ -86,7 +86,7 @@ func useTheScansPages(t *testing.T, tab *browsertest.Tab) {
 	click(".affects input")
 	tab.Do(chromedp.KeyEvent("ghsa-2222-3333-4444" + kb.Enter))
 	tab.Await("main", "Open in 1 image or project", project, "as CVE-2099-0001")
-	for id, verdict := range map[string]string{"CVE-2099-0003": "Affected, but excepted", "CVE-2099-0004": "No finding in your images", "CVE-2099-9999": "does not know this id"} {
+	for id, verdict := range map[string]string{"CVE-2099-0003": "Affected, but excepted", "CVE-2099-0004": "No finding in your images, but", "CVE-2099-9999": "does not know this id"} {
 		visit("#/affected/" + id)
 		tab.Await("main .notice", verdict)
 		neverClean(id)

@@ -59,7 +59,8 @@ function verdict(page, after) {
   if (excepted) return notice('warn', 'Affected, but excepted', accepted);
   if (after) return notice('quiet', 'There is none after that name', 'Start from the first page.');
   if (page.lookup === 404) return notice('warn', 'The hub does not know this id', 'So it cannot tell what is affected. Check the spelling.');
-  if (page.pending || !isCurrent(page) || page.warnings.length) return notice('warn', 'Not known yet', 'None of your images has a finding on it so far, but the findings are not current.');
+  if (page.pending || !isCurrent(page)) return notice('warn', 'Not known yet', 'None of your images has a finding on it so far, but the findings are not current.');
+  if (page.warnings.length) return notice('warn', 'No finding in your images, but some may be affected', 'See the warnings.');
   return notice('quiet', 'No finding in your images',
     'Components that the hub does not cover may still be affected: each image’s page lists its own.', page.lookup !== 200 && ' The hub could not be asked whether it knows this id.');
 }
