@@ -112,6 +112,7 @@ func TestTokensGuardTheAPI(t *testing.T) {
 	}
 	expectOK(t, with(public, reader).Try("GET /issues", ""))
 	hub.Do("token", "revoke", "ci")
+	hub.Env = append(hub.Env, "VULNSTREAM_SCANS_POSTGRES_URL="+DatabaseURL(t))
 	for _, tenant := range []string{"red", "blue"} {
 		hub.Do("token", "create", "--scope=scan", "--name=shared", "--tenant="+tenant)
 	}
