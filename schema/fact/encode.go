@@ -20,7 +20,7 @@ func (s *Subject) addTo(o canonical.Object) canonical.Object {
 		for _, c := range a.Conditions {
 			b = append(canonical.Open(b).Text("kind", string(c.Kind)).Text("value", c.Value).Close(), ',')
 		}
-		o = append(b[:len(b)-1], ']')
+		o = append(b[:len(b)-1], ']') //nolint:gocritic // b is a view of o
 	}
 	return o.Close()
 }
