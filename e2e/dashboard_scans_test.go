@@ -83,6 +83,7 @@ func useTheScansPages(t *testing.T, tab *browsertest.Tab) {
 	click("#yours .target")
 	tab.Await("h1", project)
 	click(`nav a[href="#/scans"]`)
+	tab.Await(".images", project) // the page has stopped moving
 	click(".affects input")
 	tab.Do(chromedp.KeyEvent("ghsa-2222-3333-4444" + kb.Enter))
 	tab.Await("main", "Open in 1 image or project", project, "as CVE-2099-0001")
